@@ -1,0 +1,3 @@
+from axiom.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The one path to a skill: check the arguments, approve, run, serve `api`."""

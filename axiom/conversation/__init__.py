@@ -1,0 +1,1 @@
+"""The tool-calling loop, its context budget and its history."""

@@ -1,0 +1,1 @@
+"""Testing and vetting skills, with no model and nothing real granted."""

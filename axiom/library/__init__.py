@@ -1,0 +1,1 @@
+"""Axiom from Python: `open_agent` and `tool_node`."""

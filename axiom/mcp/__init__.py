@@ -1,0 +1,1 @@
+"""Skills and installed tools, served over the Model Context Protocol."""

@@ -1,0 +1,1 @@
+"""Reaching a model: the HTTP client, LM Studio, the embedded engine and downloads."""

@@ -1,0 +1,1 @@
+"""Confinement on Linux: Landlock, a seccomp allow-list and a file broker."""

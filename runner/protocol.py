@@ -1,0 +1,120 @@
+"""The messages that cross the sandbox's walls, and their framing. No I/O happens here.
+
+A frame is a four-byte big-endian length and that much JSON. Whatever a worker sends is untrusted:
+its length is checked before it is buffered, and it decodes only to the types below.
+"""
+
+from typing import Any, Generic, Literal, TypeVar
+
+import msgspec
+
+T = TypeVar("T")
+
+
+class Attempt(msgspec.Struct, frozen=True):
+    """Something that a skill tried, as seen from outside its worker."""
+
+    action: Literal["read", "write", "network", "subprocess", "signal", "system"]
+    #: A path, address, program or system call.
+    target: str
+    allowed: bool = False
+    #: Why it was refused, where that is more than a missing grant.
+    why: str = ""
+
+
+class Change(msgspec.Struct, frozen=True):
+    """A file that a call changed."""
+
+    path: str
+    kind: Literal["created", "modified", "deleted"]
+
+
+class Message(msgspec.Struct, tag=True, array_like=True):
+    pass
+
+
+class Invoke(Message):
+    """To the worker: call the function."""
+
+    args: dict[str, Any]
+
+
+class Reply(Message):
+    """To the worker: the answer to its `Request`."""
+
+    value: Any = None
+    #: The name of a built-in exception to raise in the skill, and its message.
+    error: tuple[str, str] | None = None
+
+
+class Ready(Message):
+    """From the worker, before any skill code: it is confined, or why it is not."""
+
+    problem: str | None = None
+
+
+class Request(Message):
+    """From the worker: one use of `api`."""
+
+    method: str
+    args: dict[str, Any]
+
+
+class Returned(Message):
+    value: Any
+
+
+class Raised(Message):
+    error: str
+    traceback: str = ""
+    #: The module that could not be imported, where that was the error.
+    missing: str | None = None
+
+
+ToWorker = Invoke | Reply
+FromWorker = Ready | Request | Returned | Raised
+
+
+class ProtocolError(Exception):
+    """The peer sent something that is not a frame. The stream cannot be used again."""
+
+
+class FrameTooLarge(ProtocolError):
+    pass
+
+
+def frame(body: bytes) -> bytes:
+    return len(body).to_bytes(4) + body
+
+
+def encode(message: object) -> bytes:
+    return frame(msgspec.json.encode(message))
+
+
+class Frames(Generic[T]):
+    """Turns a byte stream, however it is cut, back into messages."""
+
+    def __init__(self, decoder: "msgspec.json.Decoder[T]", limit: int = 2**32) -> None:
+        self._decode = decoder.decode
+        self._limit = limit
+        self._buffer = bytearray()
+
+    def feed(self, data: bytes) -> None:
+        self._buffer += data
+
+    def next(self) -> T | None:
+        """The next whole message, or None until more is fed."""
+        buffer = self._buffer
+        if len(buffer) < 4:
+            return None
+        end = 4 + int.from_bytes(buffer[:4])
+        if end - 4 > self._limit:
+            raise FrameTooLarge(f"a message of {end - 4} bytes")
+        if len(buffer) < end:
+            return None
+        body = buffer[4:end]
+        del buffer[:end]
+        try:
+            return self._decode(body)
+        except (ValueError, msgspec.DecodeError, RecursionError) as error:
+            raise ProtocolError(str(error)[:200]) from None

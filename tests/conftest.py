@@ -1,0 +1,26 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=100, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """Every test gets its own stored data and none of the user's settings."""
+    for name in [name for name in os.environ if name.startswith("AXIOM_")]:
+        monkeypatch.delenv(name)
+    path = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("AXIOM_HOME", str(path))
+    return path
+
+
+@pytest.fixture
+def workspace(tmp_path, monkeypatch):
+    """An empty current folder."""
+    path = tmp_path / "workspace"
+    path.mkdir()
+    monkeypatch.chdir(path)
+    return path
