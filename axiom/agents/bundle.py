@@ -49,7 +49,8 @@ def select(entries: list[Entry]) -> Bundle:
         if len(bundle.files) > MAX_FILES or size > MAX_BYTES:
             limit = f"{MAX_BYTES // 2**20:,} MB" if size > MAX_BYTES else f"{MAX_FILES:,} files"
             raise AxiomError(
-                f"The agent has more than {limit} (reached at {path!r}). List what it does not need in {IGNORE_FILE}."
+                f"The agent has more than {limit} (reached at {path!r}). "
+                f"List what it does not need in {IGNORE_FILE}."
             )
     if MANIFEST not in bundle.files:
         raise AxiomError(f"{MANIFEST} is a folder. It must be a JSON file.")

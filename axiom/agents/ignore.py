@@ -60,7 +60,7 @@ class _Rule:
 
 
 class Ignored:
-    """The patterns of `.axiomignore`. They read as in `.gitignore`, but ignore letter case on every system."""
+    """The patterns of `.axiomignore`. They read as in `.gitignore`, but in any letter case."""
 
     def __init__(self, text: str = "") -> None:
         self._rules = []

@@ -43,7 +43,7 @@ def load(
 
 @contextmanager
 def inspect(ref: str) -> Iterator[Agent]:
-    """A checked agent, with no trust asked and nothing installed. Its permissions are only what it asks for."""
+    """A checked agent, with no trust asked and nothing installed. Its permissions may not be trusted."""
     if store.is_path(ref):
         from axiom.agents.draft import open_draft
 

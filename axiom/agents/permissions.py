@@ -23,18 +23,19 @@ def effective(agent: Agent, skill_name: str) -> Permissions:
     return merge(filled, agent.grants)
 
 
-def merge(first: Permissions, second: Permissions) -> Permissions:
-    """All that either allows."""
+def merge(*parts: Permissions) -> Permissions:
+    """All that any of them allows."""
 
-    def union(*lists: list[str] | bool | None) -> list[str]:
+    def union(lists: Iterable[list[str] | bool | None]) -> list[str]:
         return list(dict.fromkeys(item for items in lists if isinstance(items, list) for item in items))
 
+    networks = [part.network for part in parts]
     return Permissions(
-        read=union(first.read, second.read),
-        write=union(first.write, second.write),
-        network=True in (first.network, second.network) or union(first.network, second.network) or False,
-        env=union(first.env, second.env),
-        subprocess=first.subprocess or second.subprocess,
+        read=union(part.read for part in parts),
+        write=union(part.write for part in parts),
+        network=True in networks or union(networks) or False,
+        env=union(part.env for part in parts),
+        subprocess=any(part.subprocess for part in parts),
     )
 
 
@@ -53,7 +54,8 @@ def parse_grants(grants: Iterable[str]) -> Permissions:
                 raise UsageError(f"--grant {grant!r}: {error}") from None
         else:
             raise UsageError(
-                f"{grant!r} is not a grant. Use read=PATH, write=PATH, network[=HOST], env=NAME or subprocess."
+                f"{grant!r} is not a grant. "
+                "Use read=PATH, write=PATH, network[=HOST], env=NAME or subprocess."
             )
     return Permissions(
         read=named["read"] or None,

@@ -18,7 +18,7 @@ from axiom.errors import AxiomError
 MANIFEST = ".agent.json"
 MANIFEST_NAMES = (MANIFEST, "agent.json")
 MAX_DEPTH = 40
-#: Room for about 100,000 entries, since a zipped project may hold a virtual environment that is then left out.
+#: Room for about 100,000 entries: a zipped project may hold a virtual environment, which is left out.
 MAX_ZIP_INDEX = 16 * 2**20
 
 
@@ -127,7 +127,8 @@ def _open_zip(path: str) -> Iterator[list[Entry]]:
             if os.path.basename(path).lower() in MANIFEST_NAMES:
                 raise AxiomError(f"{path!r} is a manifest. Give the folder that holds it.") from None
             raise AxiomError(
-                f"{path!r} is not a readable ZIP ({error or 'it ends early'}). Zip the agent again, or give its folder."
+                f"{path!r} is not a readable ZIP ({str(error) or 'it ends early'}). "
+                "Zip the agent again, or give its folder."
             ) from None
 
 

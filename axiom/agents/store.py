@@ -104,7 +104,7 @@ def read_folder(path: str, name: str) -> Record | None:
 
 
 def hold(name: str) -> None:
-    """Keep an agent's snapshots until this process ends. Call it before `read`, or a recompile may slip in."""
+    """Keep an agent's snapshots until this process ends. Call it before `read`, lest a recompile slip in."""
     if name_problem(canonical(name)):
         return
     marker = os.path.join(folder(name), f"pid-{os.getpid()}")

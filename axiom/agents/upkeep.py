@@ -50,6 +50,21 @@ def save(record: store.Record, staged: str, *, force: bool) -> None:
         os.replace(file.name, os.path.join(folder, store.RECORD))
 
 
+def check_removable(name: str) -> None:
+    """Raises unless `name` is stored. A damaged agent can be removed; one from a newer Axiom cannot."""
+    if store.is_path(name):
+        raise AxiomError(
+            f"{name!r} is a path, and only stored agents are removed. 'axiom --list' shows them."
+        )
+    with suppress(store.Damaged):
+        if store.read(name) is None:
+            raise (
+                AxiomError(f"{name} is built in, so it cannot be removed.")
+                if name in store.BUILTIN
+                else store.unknown(name)
+            )
+
+
 def delete(name: str) -> None:
     with _changing(), suppress(FileNotFoundError):
         os.unlink(os.path.join(store.folder(name), store.RECORD))
@@ -71,7 +86,7 @@ def _changing() -> Iterator[None]:
 def _tidy(name: str, folder: str) -> None:
     """Delete what the record does not name, unless a running process may be using it."""
     entries = os.listdir(folder)
-    if len(entries) == 2 and store.RECORD in entries or any(map(_alive, entries)):
+    if (len(entries) == 2 and store.RECORD in entries) or any(map(_alive, entries)):
         return
     record = store.read_folder(folder, name)
     for entry in set(entries) - ({store.RECORD, record.snapshot} if record else set()):

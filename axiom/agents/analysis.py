@@ -1,0 +1,171 @@
+"""The packages, hosts, variables, files and programs that an agent's code uses, found by parsing it."""
+
+import ast
+import posixpath
+import sys
+from collections import ChainMap, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from axiom.agents.effects import Kind, Names, effects
+from axiom.agents.manifest import Manifest
+from axiom.agents.modules import Function, Modules, is_dormant
+
+
+@dataclass(frozen=True, order=True)
+class Finding:
+    file: str
+    line: int
+    kind: Kind
+    #: The package, variable, host or path outside the workspace, where the code spells it out.
+    target: str
+    #: The call or statement, such as "requests.get".
+    code: str
+    #: An import that the code is ready to do without.
+    optional: bool = False
+
+
+@dataclass
+class _Scope:
+    """A top-level function or class, or (under the name "") what importing the file runs."""
+
+    findings: list[Finding] = field(default_factory=list)
+    imports: list[tuple[ast.Import | ast.ImportFrom, bool]] = field(default_factory=list)
+    #: The names that it uses from its own file, and from others.
+    local: set[str] = field(default_factory=set)
+    foreign: set[str] = field(default_factory=set)
+
+
+class Analysis:
+    def __init__(self, modules: Modules) -> None:
+        self.modules = modules
+        self._scopes: dict[str, dict[str, _Scope]] = {}
+
+    def of_skills(self, manifest: Manifest) -> dict[str, list[Finding]]:
+        """The findings of each skill whose code is in the bundle."""
+        return {
+            name: self.of_skill(skill.module, skill.function_name or "")
+            for name, skill in manifest.skills.items()
+            if skill.module and skill.tool is None
+        }
+
+    def of_skill(self, path: str, function: str) -> list[Finding]:
+        """What importing `path` and calling `function` may do, through any helper in the bundle."""
+        beside = posixpath.dirname(path)
+        parents = self.modules.imported(path, beside.replace("/", "."), beside="") if beside else None
+        pending = [(file, "") for file in (*(parents or ()), path)] + [(path, function)]
+        seen: set[tuple[str, str]] = set()
+        wanted = {function} if function not in self._of(path) else set()
+        owners: dict[str, list[str]] = defaultdict(list)
+        findings: set[Finding] = set()
+        while pending:
+            file, name = key = pending.pop()
+            scopes = self._of(file)
+            if key in seen or name not in scopes:
+                continue
+            seen.add(key)
+            scope = scopes[name]
+            if not name and file != path:
+                for defined in scopes:
+                    owners[defined].append(file)
+                pending += [(file, defined) for defined in wanted & scopes.keys()]
+            pending += [(file, used) for used in scope.local]
+            pending += [(owner, used) for used in scope.foreign - wanted for owner in owners[used]]
+            wanted |= scope.foreign
+            findings.update(scope.findings)
+            for found in self._imports(file, scope, beside):
+                if isinstance(found, Finding):
+                    findings.add(found)
+                else:
+                    pending.append((found, ""))
+        return sorted(findings)
+
+    def of_files(self, paths: Iterable[str] | None = None) -> list[Finding]:
+        """All that these files (or every Python file) hold, whether or not a skill reaches it."""
+        findings: set[Finding] = set()
+        for path in [p for p in self.modules.files if p.endswith(".py")] if paths is None else paths:
+            for scope in self._of(path).values():
+                found = self._imports(path, scope, posixpath.dirname(path))
+                findings.update(scope.findings, (item for item in found if isinstance(item, Finding)))
+        return sorted(findings)
+
+    def _imports(self, path: str, scope: _Scope, beside: str) -> Iterator[str | Finding]:
+        """Each file of the bundle, and each outside package, that a scope imports."""
+        for node, optional in scope.imports:
+            for alias in node.names:
+                is_from = isinstance(node, ast.ImportFrom)
+                name = ".".join(filter(None, [getattr(node, "module", None), alias.name]))
+                files = self.modules.imported(path, name, getattr(node, "level", 0), beside)
+                top = name.partition(".")[0]
+                if files is not None:
+                    yield from files
+                elif top not in sys.stdlib_module_names and top != "__main__":
+                    code = (
+                        f"from {name.rpartition('.')[0]} import {alias.name}" if is_from else f"import {name}"
+                    )
+                    yield Finding(path, node.lineno, "import", top, code, optional)
+
+    def _of(self, path: str) -> dict[str, _Scope]:
+        if path not in self._scopes:
+            self._scopes[path] = _read(path, self.modules.tree(path))
+        return self._scopes[path]
+
+
+def _read(path: str, tree: ast.Module) -> dict[str, _Scope]:
+    nodes: dict[str, list[ast.AST]] = defaultdict(list, {"": []})
+    scopes: dict[str, _Scope] = defaultdict(_Scope, {"": _Scope()})
+    values: dict[str, dict[str, ast.expr]] = defaultdict(dict)
+    imports: dict[str, str] = {}
+    pending: list[tuple[ast.AST, str, bool]] = [(tree, "", False)]
+    while pending:
+        node, owner, optional = pending.pop()
+        if is_dormant(node):
+            continue
+        if not owner and isinstance(node, Function | ast.ClassDef):
+            owner = node.name
+        scope = scopes[owner]
+        match node:
+            case ast.Import(aliases):
+                for alias in aliases:
+                    top = alias.name.partition(".")[0]
+                    imports[alias.asname or top] = alias.name if alias.asname else top
+                scope.imports.append((node, optional))
+            case ast.ImportFrom(module, aliases):
+                imports |= {a.asname or a.name: f"{module or ''}.{a.name}" for a in aliases}
+                scope.imports.append((node, optional))
+            case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, ast.expr() as value):
+                values[owner][name] = value
+            case ast.withitem(value, ast.Name(name)):
+                values[owner][name] = value
+            case ast.Name() | ast.Attribute() | ast.Call() | ast.Subscript() | ast.Compare():
+                nodes[owner].append(node)
+        optional = optional or _guards_imports(node)
+        pending += [(child, owner, optional) for child in ast.iter_child_nodes(node)]
+    for owner, found in nodes.items():
+        scope, names = scopes[owner], Names(imports, ChainMap(values[owner], values[""]))
+        for node in found:
+            if isinstance(node, ast.Name) and node.id not in imports:
+                if node.id in scopes:
+                    scope.local.add(node.id)
+                elif "*" in imports:
+                    scope.foreign.add(node.id)
+            elif isinstance(node, ast.Name | ast.Attribute):
+                if names.is_imported(node):
+                    scope.foreign.add(names.dotted(node).rpartition(".")[2])
+            elif isinstance(node, ast.expr):
+                scope.findings += [Finding(path, node.lineno, *effect) for effect in effects(node, names)]
+    return dict(scopes)
+
+
+def _guards_imports(node: ast.AST) -> bool:
+    if isinstance(node, ast.If):
+        tested = {getattr(part, "attr", None) for part in ast.walk(node.test)}
+        return bool(tested & {"platform", "system", "name", "version_info"})
+    handlers = node.handlers if isinstance(node, ast.Try) else []
+    return any(
+        {"ImportError", "ModuleNotFoundError"}
+        & {getattr(part, "id", None) for part in ast.walk(handler.type)}
+        and not any(isinstance(part, ast.Raise | ast.Return) for part in ast.walk(handler))
+        for handler in handlers
+        if handler.type is not None
+    )
