@@ -10,15 +10,21 @@ import msgspec
 
 T = TypeVar("T")
 
+Action = Literal["read", "write", "network", "subprocess", "signal", "system"]
+
+#: Two reasons for a refusal that a manifest can remove.
+NOT_GRANTED = "it is outside what the skill is granted"
+TOO_LARGE = "it is too large to keep for --undo"
+
 
 class Attempt(msgspec.Struct, frozen=True):
     """Something that a skill tried, as seen from outside its worker."""
 
-    action: Literal["read", "write", "network", "subprocess", "signal", "system"]
+    action: Action
     #: A path, address, program or system call.
     target: str
     allowed: bool = False
-    #: Why it was refused, where that is more than a missing grant.
+    #: Why a path was refused.
     why: str = ""
 
 
@@ -27,6 +33,17 @@ class Change(msgspec.Struct, frozen=True):
 
     path: str
     kind: Literal["created", "modified", "deleted"]
+
+
+class Report(msgspec.Struct, frozen=True):
+    """What was seen of a worker from outside since the last report."""
+
+    attempts: tuple[Attempt, ...] = ()
+    changed: tuple[Change, ...] = ()
+    #: Whether it keeps granted files open for writing, so that its next call can change them unannounced.
+    holding: bool = False
+    #: Its exit code, once it has ended; minus the number of the signal that ended it.
+    exit: int | None = None
 
 
 class Message(msgspec.Struct, tag=True, array_like=True):

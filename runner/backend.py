@@ -1,0 +1,70 @@
+"""What the supervisor needs of an operating system, and the choice of who provides it."""
+
+import sys
+from typing import Protocol
+
+from runner.protocol import Report
+from runner.spec import Spec
+
+#: How much of the end of a call's printed output is kept.
+OUTPUT_BYTES = 16_384
+
+
+class SandboxError(Exception):
+    """A worker could not be started or confined. The message is the cause."""
+
+
+class Process(Protocol):
+    """One worker and its descendants. Only `finish`, `ready`, `report` and `receive` may wait."""
+
+    #: The end of what it has printed. The supervisor empties it.
+    output: bytearray
+    #: Bytes taken from its pipes, which the system counts as written but which reached no disk.
+    drained: int
+    #: What `send` has not yet got rid of.
+    unsent: bytes | memoryview
+
+    def ready(self) -> None:
+        """Wait until it exists. Raises `SandboxError`."""
+
+    def send(self, data: bytes) -> None:
+        """Raises `EOFError` if it no longer reads."""
+
+    def receive(self, timeout: float) -> bytes:
+        """What it has sent, if anything comes in time. Raises `EOFError` once it has ended."""
+
+    def thaw(self) -> None:
+        """Let it run, and serve it."""
+
+    def freeze(self) -> None: ...
+
+    def members(self) -> list[int]:
+        """The process ids of the worker, first, and of its descendants."""
+
+    def report(self) -> Report:
+        """Close the record of one call. It is frozen."""
+
+    def kill(self) -> None: ...
+
+    def finish(self) -> Report:
+        """After `kill`: wait until nothing is left of it."""
+
+    def disown(self) -> None:
+        """In a forked copy of the supervisor: close its descriptors and leave it alone."""
+
+
+def prepare() -> None:
+    """Do ahead of time whatever makes `start` quick. It runs nobody's code and does not wait."""
+    if sys.platform == "linux":
+        from runner.linux import client
+
+        client.server()
+
+
+def start(spec: Spec) -> Process:
+    """Begin starting a worker."""
+    if sys.platform == "linux":
+        from runner.linux.client import LinuxProcess
+
+        return LinuxProcess(spec)
+    raise SandboxError(f"there is no sandbox for {sys.platform}")

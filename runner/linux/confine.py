@@ -1,0 +1,96 @@
+"""In a newly forked worker: give up everything, then prove it."""
+
+import os
+import resource
+import socket
+from collections.abc import Iterator
+from contextlib import suppress
+
+from runner import canary
+from runner.backend import SandboxError
+from runner.linux import kernel, landlock, seccomp, system
+from runner.linux.link import Launch
+from runner.rules import Rules
+from runner.spec import MB, Spec, Tree
+
+_MAX_DESCRIPTORS = 1024
+
+
+def confine(launch: Launch, broker: socket.socket) -> None:
+    """Capabilities are gone already. The seccomp listener goes to `broker`, which is then closed."""
+    with broker:
+        _confine(launch, broker)
+
+
+def _confine(launch: Launch, broker: socket.socket) -> None:
+    policy = launch.spec.policy
+    _set_rlimits(launch.spec)
+    if not policy.confined:
+        # Without a filter a child can leave the process group, but this keeps it in the tree.
+        kernel.prctl(kernel.PR_SET_CHILD_SUBREAPER, 1)
+        return
+    if not kernel.NUMBERS:
+        raise SandboxError(f"the sandbox does not support {kernel.MACHINE}")
+    if not launch.abi:
+        raise SandboxError("this kernel has no Landlock (it needs Linux 5.14, with Landlock switched on)")
+    if len(os.listdir("/proc/self/task")) != 1:
+        raise SandboxError("a worker had a second thread, which would have stayed unconfined")
+    landlock.restrict(_grants(launch), launch.abi, policy.network)
+    # Before the filter, so that it is Landlock that refuses and not the broker.
+    canary.check_file(launch.canaries.outside, "a file outside its grants")
+    code = seccomp.program(policy.network, policy.subprocess, launch.brokered)
+    listener = seccomp.install(code, listen=launch.brokered)
+    if launch.brokered:
+        socket.send_fds(broker, [b"."], [listener])
+        os.close(listener)
+    broker.shutdown(socket.SHUT_WR)
+    canary.check_file(launch.canaries.protected, "a protected file")
+    canary.check_socket(socket.AF_UNIX if policy.network else socket.AF_INET)
+
+
+def _set_rlimits(spec: Spec) -> None:
+    """Loose, beneath the supervisor's measurements: mapped memory far exceeds what is resident."""
+    limits = spec.limits
+    loose = {
+        resource.RLIMIT_CORE: 0,
+        resource.RLIMIT_NOFILE: _MAX_DESCRIPTORS,
+        resource.RLIMIT_FSIZE: limits.kept_bytes + limits.disk_mb * MB,
+        resource.RLIMIT_DATA: (4 * limits.memory_mb + 16_384) * MB,
+    }
+    for kind, value in loose.items():
+        with suppress(ValueError):  # It is lower already.
+            resource.setrlimit(kind, (value, value))
+
+
+def _grants(launch: Launch) -> Iterator[tuple[str, int]]:
+    """The granted trees are missing on purpose: only the broker opens those."""
+    policy = launch.spec.policy
+    readable = landlock.READ | (landlock.EXECUTE if policy.subprocess else 0)
+    yield from ((root, readable) for root in policy.runtime)
+    yield from ((path, landlock.READ) for path in system.OWN_PROC)
+    yield from (
+        (device, landlock.WRITE if device == "/dev/null" else landlock.READ) for device in system.DEVICES
+    )
+    yield launch.scratch, landlock.WRITE
+    if not launch.brokered:
+        rules = Rules(policy, launch.scratch)
+        for tree in policy.trees:
+            for write in {False, tree.write}:
+                rights = landlock.WRITE if write else landlock.READ
+                yield from ((path, rights) for path in _open_entries(rules, tree, tree.path, write))
+            if os.path.isdir(tree.path) and not tree.shallow and tree.path not in ("/", policy.home):
+                yield tree.path, landlock.READ_DIR
+
+
+def _open_entries(rules: Rules, tree: Tree, path: str, write: bool) -> list[str]:
+    """Without a broker: the largest parts of `path` that hold nothing protected."""
+    if os.path.islink(path) or path in ("/proc", "/sys", "/dev") or rules.refusal(path, write):
+        return []
+    if not os.path.isdir(path):
+        return [path] if os.path.isfile(path) and not (write and os.stat(path).st_nlink > 1) else []
+    try:
+        entries = [entry.path for entry in os.scandir(path) if not entry.is_symlink()]
+    except OSError:
+        return []
+    found = [part for entry in entries for part in _open_entries(rules, tree, entry, write)]
+    return [path] if found == entries and not tree.shallow else found

@@ -1,0 +1,63 @@
+"""What the broker notes of one worker during one call: its attempts and its changes."""
+
+import mmap
+import os
+import stat
+from contextlib import suppress
+
+from runner.journal import Journal, TooLarge, readable
+from runner.linux.group import members
+from runner.linux.link import NEWS, STARTING, STATE
+from runner.protocol import Action, Attempt, Report
+from runner.rules import inside
+from runner.spec import Spec
+
+MAX_ATTEMPTS = 500
+
+
+class Record:
+    def __init__(self, spec: Spec, scratch: str, pid: int, shared: mmap.mmap) -> None:
+        self._spec = spec
+        self._scratch = scratch
+        self._pid = pid
+        self._shared = shared
+        self._attempts: dict[Attempt, None] = {}
+        self._journal: Journal | None = None
+        self._held: set[str] = set()
+
+    def attempt(self, action: Action, target: str, why: str = "", allowed: bool = False) -> None:
+        # Until its first call a worker runs only our own canary checks.
+        if self._shared[STATE] != STARTING and len(self._attempts) < MAX_ATTEMPTS:
+            self._shared[NEWS] = 1
+            self._attempts[Attempt(action, readable(target), allowed, why)] = None
+
+    def journal(self) -> Journal:
+        if self._journal is None:
+            self._shared[NEWS] = 1
+            self._journal = Journal(self._spec.journals, self._spec.limits.kept_bytes)
+        return self._journal
+
+    def begin(self) -> Report:
+        """Keep the files that an earlier call left open, since writes to those never reach the broker."""
+        for path in self._held:
+            with suppress(OSError, TooLarge), self.journal().losing(path, path, in_place=True):
+                pass
+        return Report()
+
+    def report(self, ended: bool) -> Report:
+        self._shared[NEWS] = 0
+        attempts, journal = tuple(self._attempts), self._journal
+        self._attempts, self._journal = {}, None
+        if journal is None:
+            return Report(attempts)
+        self._held = set() if ended else self._open_for_writing()
+        return Report(attempts, journal.seal(), holding=bool(self._held))
+
+    def _open_for_writing(self) -> set[str]:
+        found = set()
+        for pid in members(self._pid, self._spec.policy):
+            with suppress(OSError):
+                for entry in list(os.scandir(f"/proc/{pid}/fd")):
+                    if entry.stat(follow_symlinks=False).st_mode & stat.S_IWUSR:
+                        found.add(os.readlink(entry))
+        return {path for path in found if os.path.isfile(path) and not inside(path, self._scratch)}

@@ -1,0 +1,139 @@
+"""The seccomp filter: an allow-list that closes what Landlock leaves open."""
+
+import ctypes
+import errno
+import fcntl
+import functools
+import os
+import signal
+import socket
+import struct
+from collections.abc import Iterable
+
+from runner.linux import calls, kernel
+from runner.linux.numbers import ARCHITECTURES
+
+Program = tuple[tuple[int, int, int, int], ...]
+
+# Classic BPF, over `struct seccomp_data`.
+_LOAD, _AND, _IF_EQUAL, _IF_ABOVE, _RETURN = 0x20, 0x54, 0x15, 0x25, 0x06
+_NUMBER, _ARCHITECTURE, _ARGUMENTS = 0, 4, 16
+_X32_BIT = 0x40000000
+
+ALLOW: Program = ((_RETURN, 0, 0, 0x7FFF0000),)
+ASK: Program = ((_RETURN, 0, 0, 0x7FC00000),)
+KILL: Program = ((_RETURN, 0, 0, 0x80000000),)
+
+_SET_MODE_FILTER = 1
+_NEW_LISTENER, _WAIT_KILLABLE_RECV = 8, 32
+
+_CLONE_THREAD = 0x10000
+#: VM, FS, FILES, SIGHAND, SYSVSEM, SETTLS, PARENT_SETTID, CHILD_CLEARTID, DETACHED, CHILD_SETTID.
+_THREAD_OPTIONS = 0x017C0F00
+#: VM, VFORK, SETTLS, PARENT_SETTID, CHILD_CLEARTID, CHILD_SETTID.
+_FORK_OPTIONS = 0x01384100
+
+#: TCGETS, TCGETS2, TIOCGWINSZ, FIONREAD, FIONBIO, FIONCLEX, FIOCLEX.
+_IOCTLS = (0x5401, 0x802C542A, 0x5413, 0x541B, 0x5421, 0x5450, 0x5451)
+#: Duplicating, flags and locks. Owners, signals, leases and watches would reach other processes.
+_FCNTLS = (
+    *(fcntl.F_DUPFD, fcntl.F_DUPFD_CLOEXEC, fcntl.F_GETFD, fcntl.F_SETFD, fcntl.F_GETFL, fcntl.F_SETFL),
+    *(fcntl.F_GETLK, fcntl.F_SETLK, fcntl.F_SETLKW, fcntl.F_OFD_GETLK, fcntl.F_OFD_SETLK, fcntl.F_OFD_SETLKW),
+    fcntl.F_GETPIPE_SZ,
+)
+#: GET_DUMPABLE, SET_NAME, GET_NAME, GET_SECCOMP, CAPBSET_READ, GET_NO_NEW_PRIVS, SET_VMA.
+_PRCTLS = (3, 15, 16, 21, 23, 39, 0x53564D41)
+
+
+def _fail(number: int) -> Program:
+    return ((_RETURN, 0, 0, 0x00050000 | number),)
+
+
+def _when(argument: int, values: Iterable[int], then: Program, otherwise: Program, mask: int = -1) -> Program:
+    """Compares the low 32 bits, which are all that the kernel reads of these arguments."""
+    values = list(values)
+    load = ((_LOAD, 0, 0, _ARGUMENTS + 8 * argument), (_AND, 0, 0, mask & 0xFFFFFFFF))
+    tests = [(_IF_EQUAL, len(values) - done + len(otherwise), 0, v) for done, v in enumerate(values, 1)]
+    return (*load, *tests, *otherwise, *then)
+
+
+def _decisions(network: bool, subprocess: bool, brokered: bool) -> dict[str, Program]:
+    ask = ASK if brokered else _fail(errno.EPERM)
+    spawn = ALLOW if subprocess else ask
+    table = {
+        **dict.fromkeys(calls.ALLOWED, ALLOW),
+        **dict.fromkeys(calls.NETWORK, ALLOW if network else ask),
+        **dict.fromkeys(calls.SUBPROCESS, spawn),
+        **dict.fromkeys(calls.IDENTITY, ALLOW if subprocess else _fail(errno.EPERM)),
+        **dict.fromkeys(calls.FILES, ASK if brokered else ALLOW),
+        **dict.fromkeys(calls.BROKERED + calls.WATCHED, ask),
+        **dict.fromkeys(calls.UNSUPPORTED, _fail(errno.EOPNOTSUPP)),
+        **{name: _when(position, [0], ALLOW, ask) for name, position in calls.OWN_PROCESS.items()},
+        "setpriority": _when(0, [os.PRIO_PROCESS], _when(1, [0], ALLOW, ask), ask),
+        "ioctl": _when(1, _IOCTLS, ALLOW, _fail(errno.ENOTTY)),
+        "fcntl": _when(1, _FCNTLS, ALLOW, _fail(errno.EPERM)),
+        "prctl": _when(0, _PRCTLS, ALLOW, _fail(errno.EPERM)),
+    }
+    # Any other exit signal than SIGCHLD could thaw a frozen parent.
+    fork = _when(0, [signal.SIGCHLD], spawn, _fail(errno.EPERM), mask=~_FORK_OPTIONS)
+    table["clone"] = _when(0, [_CLONE_THREAD], ALLOW, fork, mask=~_THREAD_OPTIONS)
+    # A stream pair stays connected to itself; a datagram pair could send to any address.
+    stream = _when(1, [socket.SOCK_STREAM], ALLOW, ask, mask=0xF)
+    table["socketpair"] = _when(0, [socket.AF_UNIX], stream, ask)
+    plain = _when(2, [0, socket.IPPROTO_TCP, socket.IPPROTO_UDP], ALLOW, ask)
+    typed = _when(1, [socket.SOCK_STREAM, socket.SOCK_DGRAM], plain, ask, mask=0xF)
+    table["socket"] = _when(0, [socket.AF_INET, socket.AF_INET6], typed, ask) if network else ask
+    # Before its third version, Landlock takes an open that truncates without writing for a read.
+    truncating = [os.O_TRUNC, os.O_TRUNC | os.O_ACCMODE]
+    for name, position in (("open", 1), ("openat", 2)):
+        table[name] = _when(position, truncating, _fail(errno.EACCES), table[name], mask=truncating[1])
+    return table
+
+
+@functools.cache
+def program(network: bool, subprocess: bool, brokered: bool) -> bytes:
+    table = _decisions(network, subprocess, brokered)
+    by_number = {number: table[name] for name, number in kernel.NUMBERS.items() if name in table}
+    unknown = _fail(errno.ENOSYS)
+    code = [
+        (_LOAD, 0, 0, _ARCHITECTURE),
+        (_IF_EQUAL, 1, 0, ARCHITECTURES[kernel.MACHINE]),
+        *KILL,
+        (_LOAD, 0, 0, _NUMBER),
+        (_IF_ABOVE, 0, 1, _X32_BIT - 1),
+        *KILL,
+    ]
+    # One test for each run of numbers that share a decision keeps the filter quick to install.
+    for number in range(max(by_number) + 1):
+        decision = by_number.get(number, unknown)
+        if decision != by_number.get(number + 1, unknown):
+            code += [(_IF_ABOVE, len(decision), 0, number), *decision]
+    return b"".join(struct.pack("HBBI", *instruction) for instruction in (*code, *unknown))
+
+
+def install(code: bytes, listen: bool) -> int:
+    """Filter this thread and all that it starts. With `listen`, returns the broker's descriptor."""
+    buffer = ctypes.create_string_buffer(code)
+    header = struct.pack("HP", len(code) // 8, ctypes.addressof(buffer))
+    if not listen:
+        return kernel.syscall("seccomp", _SET_MODE_FILTER, 0, header)
+    try:
+        # With this, a signal cannot make a worker repeat a change that the broker has begun.
+        return kernel.syscall("seccomp", _SET_MODE_FILTER, _NEW_LISTENER | _WAIT_KILLABLE_RECV, header)
+    except OSError as error:
+        if error.errno != errno.EINVAL:  # Before Linux 5.19.
+            raise
+        return kernel.syscall("seccomp", _SET_MODE_FILTER, _NEW_LISTENER, header)
+
+
+def can_listen() -> bool:
+    """False under a supervisor that holds the one listener which a process may have."""
+    if not kernel.NUMBERS or kernel.prctl(kernel.PR_GET_SECCOMP) == 0:
+        return True
+    if (pid := os.fork()) == 0:
+        try:
+            install(struct.pack("HBBI", *ALLOW[0]), listen=True)
+        except OSError as error:
+            os._exit(error.errno == errno.EBUSY)
+        os._exit(0)
+    return os.waitpid(pid, 0)[1] == 0

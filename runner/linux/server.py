@@ -1,0 +1,27 @@
+"""The broker process. It serves one supervisor, whose socket is its standard input, and ends with it."""
+
+import os
+import socket
+import threading
+
+from runner.linux import kernel, landlock, seccomp
+from runner.linux.forks import ForkServer
+from runner.linux.warden import Warden
+
+
+def main(highest_abi: int, standard_path: list[str]) -> None:
+    if kernel.NUMBERS:
+        kernel.drop_capabilities()
+    abi = min(landlock.version(), highest_abi) if kernel.NUMBERS else 0
+    brokered = seccomp.can_listen()
+    forks = ForkServer(standard_path)
+    # Files are created with each worker's own mask.
+    os.umask(0)
+    supervisor = socket.socket(fileno=0)
+    while descriptors := socket.recv_fds(supervisor, 1, 5)[1]:
+        threading.Thread(target=Warden(forks, abi, brokered, descriptors).run).start()
+    for thread in threading.enumerate():
+        if thread is not threading.current_thread():
+            thread.join()
+    forks.close()
+    os._exit(0)

@@ -1,0 +1,122 @@
+"""The warm workers of one owner, by name."""
+
+import os
+import threading
+import weakref
+from collections.abc import Callable
+
+from runner.backend import SandboxError
+from runner.protocol import Report
+from runner.spec import Spec
+from runner.supervisor import TICK, Ending, Serve, Stale, Stopped, Worker
+
+MAX_IDLE = 16
+_CANCELLED = Ending(Stopped("it was cancelled"), Report(), "")
+
+_pools: "weakref.WeakSet[Pool]" = weakref.WeakSet()
+
+
+class Pool:
+    """Safe to call from threads. Calls under one name take turns, so that they share one module state."""
+
+    #: The last fresh worker, killed but not waited for.
+    _dying: Worker | None
+
+    def __init__(self, spec: Callable[[str], Spec]) -> None:
+        self._spec = spec
+        self._empty()
+        _pools.add(self)
+
+    def call(self, name: str, invoke: bytes, serve: Serve, cancel: threading.Event | None = None) -> Ending:
+        turn = self._turns.get(name) or self._turns.setdefault(name, threading.Lock())
+        while not turn.acquire(timeout=TICK):
+            if cancel is not None and cancel.is_set():
+                return _CANCELLED
+        try:
+            if cancel is not None and cancel.is_set():
+                return _CANCELLED
+            worker, ending = self._run(self._idle.pop((name, False), None), name, invoke, serve, cancel)
+            self._park((name, False), worker)
+            return ending
+        finally:
+            turn.release()
+
+    def call_fresh(
+        self, name: str, invoke: bytes, serve: Serve, cancel: threading.Event | None = None
+    ) -> Ending:
+        """Call in a worker that has run nothing before and will run nothing after."""
+        worker = self._idle.pop((name, True), None) or Worker(self._spec(name))
+        if name in self._repeated:
+            # The next one confines itself meanwhile. It loads no code until it has a call.
+            self._park((name, True), Worker(self._spec(name)))
+        self._repeated.add(name)
+        worker, ending = self._run(worker, name, invoke, serve, cancel)
+        worker.kill()
+        with self._lock:
+            earlier, self._dying = self._dying, worker
+        if earlier is not None:
+            earlier.close()
+        return ending
+
+    def close(self) -> None:
+        """End every idle worker now, and each busy one when its call ends."""
+        with self._lock:
+            self._closed = True
+            workers = self._take_all()
+        for worker in workers:
+            worker.kill()
+        for worker in workers:
+            worker.close()
+
+    def _run(
+        self, worker: Worker | None, name: str, invoke: bytes, serve: Serve, cancel: threading.Event | None
+    ) -> tuple[Worker, Ending]:
+        if worker is not None:
+            try:
+                return worker, worker.call(invoke, serve, cancel)
+            except Stale:
+                pass
+        worker = Worker(self._spec(name))
+        try:
+            return worker, worker.call(invoke, serve, cancel)
+        except Stale:
+            raise SandboxError("the worker ended as it started") from None
+
+    def _park(self, key: tuple[str, bool], worker: Worker) -> None:
+        with self._lock:
+            if worker.alive and not self._closed and key not in self._idle:
+                self._idle[key] = worker
+                if len(self._idle) <= MAX_IDLE:
+                    return
+                # A worker leaves the table for each call, so the first is the least recently used.
+                oldest = self._idle.pop(next(iter(self._idle.copy())), None)
+                if oldest is None:
+                    return
+                worker = oldest
+        worker.close()
+
+    def _take_all(self) -> list[Worker]:
+        taken = [self._idle.pop(key, None) for key in list(self._idle)] + [self._dying]
+        self._dying = None
+        return [worker for worker in taken if worker is not None]
+
+    def _empty(self) -> None:
+        self._lock = threading.Lock()
+        self._turns: dict[str, threading.Lock] = {}
+        #: By name, and by whether it is a spare for fresh calls.
+        self._idle: dict[tuple[str, bool], Worker] = {}
+        self._repeated: set[str] = set()
+        self._dying = None
+        self._closed = False
+
+
+def _after_fork() -> None:
+    """A forked copy of the owner starts workers of its own."""
+    for pool in _pools:
+        for worker in pool._take_all():
+            worker.disown()
+        pool._empty()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

@@ -1,0 +1,55 @@
+"""What a worker and its descendants use, measured from outside."""
+
+from contextlib import suppress
+
+from runner.backend import Process
+from runner.spec import MB, Limits
+
+
+class Meter:
+    """CPU time and writes add up over one call; memory and threads are as they stand."""
+
+    def __init__(self, process: Process, limits: Limits) -> None:
+        self._process = process
+        self._limits = limits
+        self._cpu_seen = self._written_seen = 0.0
+        self.reset()
+
+    def reset(self) -> None:
+        self._cpu = self._written = 0.0
+
+    def exceeded(self) -> str | None:
+        """The key of a limit that is passed. Raises `EOFError` if the worker has ended."""
+        import psutil  # A short call is over before the first measurement.
+
+        limits = self._limits
+        pids = self._process.members()
+        if len(pids) > limits.processes:
+            return "processes"
+        cpu, written, memory, threads = 0.0, -self._process.drained, 0, 0
+        for pid in pids:
+            with suppress(psutil.Error), (member := psutil.Process(pid)).oneshot():
+                count = member.num_threads()
+                if pid == pids[0] and count <= 1 and member.status() == psutil.STATUS_ZOMBIE:
+                    raise EOFError
+                threads += count
+                cpu += sum(member.cpu_times()[:4])
+                memory += member.memory_info().rss
+                if member.status() == psutil.STATUS_ZOMBIE and count > 1:
+                    # A process whose first thread has left shows no memory under its own id.
+                    memory += psutil.Process(member.threads()[-1].id).memory_info().rss
+                if hasattr(member, "io_counters"):
+                    # One counter misses memory-mapped files, and the other misses files held in memory.
+                    io = member.io_counters()
+                    written += max(io.write_bytes, getattr(io, "write_chars", 0))
+        # A total falls when a process goes, which gives nothing back.
+        self._cpu += max(cpu - self._cpu_seen, 0)
+        self._written += max(written - self._written_seen, 0)
+        self._cpu_seen, self._written_seen = cpu, written
+        passed = {
+            "memory-mb": memory > limits.memory_mb * MB,
+            "processes": threads > limits.processes,
+            "cpu": self._cpu > limits.cpu,
+            "disk-mb": self._written > limits.disk_mb * MB,
+        }
+        return next((key for key, over in passed.items() if over), None)
