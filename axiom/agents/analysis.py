@@ -36,10 +36,25 @@ class _Scope:
     foreign: set[str] = field(default_factory=set)
 
 
+@dataclass
+class _Reach:
+    """The scopes that some code can come to run."""
+
+    seen: set[tuple[str, str]] = field(default_factory=set)
+    #: The names that they use from other files, and the imported files that define each name.
+    wanted: set[str] = field(default_factory=set)
+    owners: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    findings: set[Finding] = field(default_factory=set)
+
+    def copy(self) -> "_Reach":
+        return _Reach(self.seen.copy(), self.wanted.copy(), self.owners.copy(), self.findings.copy())
+
+
 class Analysis:
     def __init__(self, modules: Modules) -> None:
         self.modules = modules
         self._scopes: dict[str, dict[str, _Scope]] = {}
+        self._imported = "", _Reach()
 
     def of_skills(self, manifest: Manifest) -> dict[str, list[Finding]]:
         """The findings of each skill whose code is in the bundle."""
@@ -52,33 +67,45 @@ class Analysis:
     def of_skill(self, path: str, function: str) -> list[Finding]:
         """What importing `path` and calling `function` may do, through any helper in the bundle."""
         beside = posixpath.dirname(path)
-        parents = self.modules.imported(path, beside.replace("/", "."), beside="") if beside else None
-        pending = [(file, "") for file in (*(parents or ()), path)] + [(path, function)]
-        seen: set[tuple[str, str]] = set()
-        wanted = {function} if function not in self._of(path) else set()
-        owners: dict[str, list[str]] = defaultdict(list)
-        findings: set[Finding] = set()
+        # Skills that share a module share the work of following its imports.
+        if self._imported[0] != path:
+            parents = self.modules.imported(path, beside.replace("/", ".")) if beside else None
+            self._imported = (
+                path,
+                self._follow(_Reach(), [(file, "") for file in (*(parents or ()), path)], beside),
+            )
+        reach = self._imported[1].copy()
+        # The module may have imported the function, under another name.
+        name = getattr(self.modules.definition(path, function), "name", function)
+        is_here = function in self._of(path)
+        start = [(path, function)] if is_here else [(file, name) for file in reach.owners.get(name, ())]
+        return sorted(self._follow(reach, start, beside).findings)
+
+    def _follow(self, reach: _Reach, pending: list[tuple[str, str]], beside: str) -> _Reach:
+        """Add these scopes and all that they use. A name from another file matches in every imported one."""
         while pending:
             file, name = key = pending.pop()
-            scopes = self._of(file)
-            if key in seen or name not in scopes:
+            if key in reach.seen:
                 continue
-            seen.add(key)
+            reach.seen.add(key)
+            scopes = self._of(file)
             scope = scopes[name]
-            if not name and file != path:
-                for defined in scopes:
-                    owners[defined].append(file)
-                pending += [(file, defined) for defined in wanted & scopes.keys()]
+            if not name:
+                for defined in filter(None, scopes):
+                    reach.owners[defined] = (*reach.owners.get(defined, ()), file)
+                pending += [(file, defined) for defined in reach.wanted & scopes.keys()]
             pending += [(file, used) for used in scope.local]
-            pending += [(owner, used) for used in scope.foreign - wanted for owner in owners[used]]
-            wanted |= scope.foreign
-            findings.update(scope.findings)
+            pending += [
+                (owner, used) for used in scope.foreign - reach.wanted for owner in reach.owners.get(used, ())
+            ]
+            reach.wanted |= scope.foreign
+            reach.findings.update(scope.findings)
             for found in self._imports(file, scope, beside):
                 if isinstance(found, Finding):
-                    findings.add(found)
+                    reach.findings.add(found)
                 else:
                     pending.append((found, ""))
-        return sorted(findings)
+        return reach
 
     def of_files(self, paths: Iterable[str] | None = None) -> list[Finding]:
         """All that these files (or every Python file) hold, whether or not a skill reaches it."""

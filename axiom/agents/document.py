@@ -108,6 +108,8 @@ def _explain(error: json.JSONDecodeError, file: str) -> Problem:
     elif (before.endswith(",") and rest[:1] in ("}", "]")) or "trailing comma" in error.msg:
         line = line if rest.startswith(",") else before.count("\n") + 1
         text = "JSON allows no trailing comma. Delete it."
+    elif rest.startswith("```"):
+        text = "The ``` of a Markdown code block is not JSON. Delete this line."
     elif rest.startswith(("//", "/*", "#")):
         text = "JSON allows no comments. Delete this one."
     elif rest.startswith(tuple("'\u2018\u2019\u201c\u201d\u201e")):

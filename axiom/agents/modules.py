@@ -9,6 +9,9 @@ from axiom.agents import bundle
 from axiom.agents.problems import Problem
 from axiom.errors import AxiomError
 
+#: All the code that the skills import. Its syntax trees take about a hundred times as much memory.
+MAX_CODE = 16 * 2**20
+
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
@@ -21,6 +24,7 @@ class Modules:
         #: Why a file that was asked for could not be parsed.
         self.problems: dict[str, Problem] = {}
         self.parsed: dict[str, ast.Module] = {}
+        self._size = 0
         self._bindings: dict[str, dict[str, ast.AST]] = {}
         self._importable = {
             "/".join(parts[:end]).removesuffix(".py")
@@ -33,13 +37,23 @@ class Modules:
         if path not in self.parsed:
             self.parsed[path] = ast.Module([], [])
             try:
-                self.parsed[path] = parse(bundle.read(self.root, path), path)
+                if self._size <= MAX_CODE:
+                    self.parsed[path] = parse(self._read(path), path)
             except SyntaxError as error:
                 fix = " Save the file as UTF-8." if _is_encoding(error) else ""
                 self.problems[path] = Problem(path, error.lineno or 1, f"Syntax error: {error.msg}.{fix}")
             except AxiomError as error:
                 self.problems[path] = Problem(path, 1, str(error))
         return self.parsed[path]
+
+    def _read(self, path: str) -> bytes:
+        source = bundle.read(self.root, path)
+        self._size += len(source)
+        if self._size > MAX_CODE:
+            raise AxiomError(
+                f"The code passes {MAX_CODE // 2**20} MB here. List libraries in 'dependencies'."
+            )
+        return source
 
     def bindings(self, path: str) -> dict[str, ast.AST]:
         """The node that last gives each top-level name its value. "*" stands for unknown names."""

@@ -18,7 +18,8 @@ _TYPES: dict[str, ArgumentType] = {
 }
 _HARMLESS_DECORATORS = {"cache", "lru_cache", "staticmethod"}
 _SECTION = re.compile(
-    r"^\s*(:(param|returns?|raises|type)\b|(Args|Arguments|Parameters|Returns|Raises|Examples?)(:\s*$|\n\s*---))",
+    r"^ *(:(param|returns?|raises|type)\b"
+    r"|(Args|Arguments|Parameters|Returns|Raises|Examples?)(: *$|\n *---))",
     re.MULTILINE,
 )
 

@@ -89,7 +89,6 @@ class _Archive(io.BufferedReader):
 
 @contextmanager
 def _open_zip(path: str) -> Iterator[list[Entry]]:
-    import lzma
     import zipfile
     import zlib
 
@@ -107,6 +106,9 @@ def _open_zip(path: str) -> Iterator[list[Entry]]:
                     continue
                 if info.flag_bits & 1:
                     raise AxiomError(f"{path!r} is encrypted. Zip the agent again without a password.")
+                # zipfile unpacks the other methods with no bound on memory.
+                if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                    raise zipfile.BadZipFile("it is compressed with a method other than Deflate")
                 if info.header_offset < 0:
                     raise zipfile.BadZipFile("an entry starts before the file does")
                 mode = info.external_attr >> 16
@@ -119,7 +121,6 @@ def _open_zip(path: str) -> Iterator[list[Entry]]:
         except (
             zipfile.BadZipFile,
             zlib.error,
-            lzma.LZMAError,
             EOFError,
             NotImplementedError,
             UnicodeError,
