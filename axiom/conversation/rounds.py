@@ -1,0 +1,105 @@
+"""The calls of one turn: which of them run, and when the model is going in circles."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from axiom.calls.outcome import Outcome
+from axiom.calls.skills import Approve, Skills
+from axiom.contracts import Call
+from axiom.conversation.events import Finished, OnEvent, Started
+from axiom.conversation.meaning import Proposal
+from axiom.conversation.speaker import Speaker
+
+MAX_CALLS = 64
+_MAX_SAME = 2
+
+_NEEDLESS = "Not run, because this skill does not serve the request. Answer in your own words."
+_COPY = "Not run, because the same call is in this step already. To repeat it, call it in the next step."
+_REPEAT = "Not run, because the same call has given the same result twice. Answer with what you have."
+_TOO_MANY = f"Not run, because one step takes at most {MAX_CALLS} calls. Call it in the next step."
+
+
+class Rounds:
+    def __init__(
+        self,
+        skills: Skills,
+        speaker: Speaker,
+        approve: Approve,
+        emit: OnEvent,
+        serves: Callable[[Proposal], bool] | None,
+    ) -> None:
+        self.steps = 0
+        self.outcomes: list[Outcome] = []
+        #: Whether the latest round did nothing but repeat itself.
+        self.circling = False
+        #: Whether the check withheld all of the latest round.
+        self.needless = False
+        self._skills = skills
+        self._speaker = speaker
+        self._approve = approve
+        self._emit = emit
+        self._serves = serves
+        self._latest: dict[str, tuple[Outcome, str]] = {}
+        # How often each call has given its latest result since the model last tried something new.
+        self._same: Counter[str] = Counter()
+
+    def play(self, words: str, proposals: list[Proposal]) -> None:
+        """Record the calls, then settle each and record its result, so that a killed process loses neither."""
+        needless = self._needless(proposals)
+        self.steps += 1
+        transcript = self._speaker.transcript
+        entries = [proposal.entry() for proposal in proposals]
+        transcript.add({"role": "assistant", "content": words, "tool_calls": entries})
+        seen: set[str] = set()
+        reasons = set()
+        for proposal in proposals:
+            key = proposal.key()
+            reason = _NEEDLESS if proposal.skill in needless else self._withheld(key, seen)
+            seen.add(key)
+            reasons.add(reason)
+            if reason:
+                outcome = Outcome(proposal.skill, proposal.args, "skipped", reason=reason)
+            else:
+                outcome = self._run(proposal, key)
+            self.outcomes.append(outcome)
+            result = self._speaker.toolbox.result(outcome)
+            transcript.add({"role": "tool", "tool_call_id": proposal.id, "content": result})
+            if not reason:
+                self._note(key, outcome, result)
+            self._emit(Finished(outcome))
+        self.circling = reasons <= {_REPEAT, _COPY}
+        self.needless = reasons == {_NEEDLESS}
+
+    def _needless(self, proposals: list[Proposal]) -> set[str]:
+        """The skills to withhold. Once one call serves the request, the others are steps beside or after it."""
+        known = {
+            each.skill: each for each in reversed(proposals) if each.skill in self._speaker.toolbox.skills
+        }
+        if self._serves is None or not known:
+            return set()
+        if any(map(self._serves, reversed(known.values()))):
+            self._serves = None
+            return set()
+        return set(known)
+
+    def _withheld(self, key: str, seen: set[str]) -> str | None:
+        if key in seen:
+            return _COPY
+        if len(seen) >= MAX_CALLS:
+            return _TOO_MANY
+        return _REPEAT if self._same[key] >= _MAX_SAME else None
+
+    def _run(self, proposal: Proposal, key: str) -> Outcome:
+        if proposal.problem:
+            return Outcome(proposal.skill, proposal.args, "failed", reason=proposal.problem)
+        if key in self._latest and self._latest[key][0].status == "denied":
+            # The user has said no to this, and is not asked again.
+            return self._latest[key][0]
+        self._emit(Started(Call(proposal.skill, proposal.args)))
+        return self._skills.call(proposal.skill, proposal.args, approve=self._approve)
+
+    def _note(self, key: str, outcome: Outcome, result: str) -> None:
+        if key not in self._latest or self._latest[key][1] != result:
+            self._same.clear()
+        self._same[key] += 1
+        self._latest[key] = (outcome, result)
