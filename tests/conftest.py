@@ -24,3 +24,19 @@ def workspace(tmp_path, monkeypatch):
     path.mkdir()
     monkeypatch.chdir(path)
     return path
+
+
+@pytest.fixture
+def box(tmp_path, workspace):
+    """Makes a `Box`, whose workers end with the test."""
+    from tests.sandboxed import Box
+
+    made = []
+
+    def make(**options):
+        made.append(Box(tmp_path / f"bundle{len(made)}", **options))
+        return made[-1]
+
+    yield make
+    for each in made:
+        each.skills.close()

@@ -51,6 +51,7 @@ def spec_for(agent: Agent, name: str, setting: Setting) -> Spec:
     assert skill.module is not None and skill.function_name is not None
     code = Code(skill.module, skill.function_name, snapshot, dependencies, sites, packages)
     variables = os.environ if setting.variables is None else setting.variables
+    names = [key for key in variables if key != "AXIOM_API_KEY"] if agent.unconfined else granted.env
     source = [os.path.realpath(agent.source)] if agent.source else []
     policy = Policy(
         setting.workspace,
@@ -62,7 +63,7 @@ def spec_for(agent: Agent, name: str, setting: Setting) -> Spec:
         sources=source,
         network=granted.network is True,
         subprocess=granted.subprocess,
-        env={key: variables[key] for key in granted.env if key in variables},
+        env={key: variables[key] for key in names if key in variables},
         confined=not agent.unconfined,
     )
     limits = {key: value for key, value in msgspec.structs.asdict(skill.limits).items() if value is not None}
