@@ -67,7 +67,7 @@ class _Saved(Transcript):
 
     def add(self, *messages: Message) -> None:
         turn = self._turn
-        with _database() as database, database:
+        with _database() as database:
             for message in messages:
                 if turn is None or message["role"] == "user":
                     turn = database.execute(
@@ -79,8 +79,19 @@ class _Saved(Transcript):
                     "INSERT INTO messages (turn, body) SELECT id, ? FROM turns WHERE id = ?",
                     (json.dumps(message), turn),
                 )
+            try:
+                database.commit()
+            except KeyboardInterrupt:
+                # Ctrl+C during the wait for the disk lands here, with the step saved. Were it missing
+                # from memory, the turn would be closed wrongly.
+                if not database.in_transaction:
+                    self._remember(turn, messages)
+                raise
+            self._remember(turn, messages)
+
+    def _remember(self, turn: int | None, messages: tuple[Message, ...]) -> None:
         self._turn = turn
-        super().add(*messages)
+        self.messages += messages
 
 
 def open_session(agent_key: str, name: str) -> Transcript:
