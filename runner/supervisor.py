@@ -155,6 +155,8 @@ class Worker:
                         raise ProtocolError("a message out of turn")
                     reply, waited = serve(message, deadline - now)
                     deadline += waited
+                    if monotonic() > deadline:
+                        return Stopped(limit="timeout")
                     process.thaw()
                     process.send(encode(reply))
         except EOFError:
@@ -166,8 +168,9 @@ class Worker:
 
 
 def _death(code: int | None) -> str:
-    if code is None:
-        return "its worker ended"
+    # A worker that only closes its pipe is killed, by signal 9.
+    if code is None or code == -9:
+        return "its worker was killed, or closed its connection"
     if code >= 0:
         return f"its worker exited with code {code}"
     names = {number.value: number.name for number in signal.Signals}

@@ -12,11 +12,13 @@ class Meter:
     def __init__(self, process: Process, limits: Limits) -> None:
         self._process = process
         self._limits = limits
-        self._cpu_seen = self._written_seen = 0.0
+        self._cpu_seen = 0.0
+        self._written_seen = self._written = self._stored = 0
         self.reset()
 
     def reset(self) -> None:
-        self._cpu = self._written = 0.0
+        self._cpu = 0.0
+        self._stored_before = self._stored
 
     def exceeded(self) -> str | None:
         """The key of a limit that is passed. Raises `EOFError` if the worker has ended."""
@@ -26,7 +28,7 @@ class Meter:
         pids = self._process.members()
         if len(pids) > limits.processes:
             return "processes"
-        cpu, written, memory, threads = 0.0, -self._process.drained, 0, 0
+        cpu, written, memory, threads = 0.0, 0, 0, 0
         for pid in pids:
             with suppress(psutil.Error), (member := psutil.Process(pid)).oneshot():
                 count = member.num_threads()
@@ -46,10 +48,12 @@ class Meter:
         self._cpu += max(cpu - self._cpu_seen, 0)
         self._written += max(written - self._written_seen, 0)
         self._cpu_seen, self._written_seen = cpu, written
+        # A write to one of our pipes is counted only when it ends, which may be after we have read it.
+        self._stored = max(self._stored, self._written - self._process.drained)
         passed = {
             "memory-mb": memory > limits.memory_mb * MB,
             "processes": threads > limits.processes,
             "cpu": self._cpu > limits.cpu,
-            "disk-mb": self._written > limits.disk_mb * MB,
+            "disk-mb": self._stored - self._stored_before > limits.disk_mb * MB,
         }
         return next((key for key, over in passed.items() if over), None)

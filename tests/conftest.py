@@ -3,6 +3,8 @@ import os
 import pytest
 from hypothesis import settings
 
+from tests.web import Web
+
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("quick")
 
@@ -40,3 +42,15 @@ def box(tmp_path, workspace):
     yield make
     for each in made:
         each.skills.close()
+
+
+@pytest.fixture
+def web():
+    with Web() as server:
+        yield server
+
+
+@pytest.fixture
+def https():
+    with Web(secure=True) as server:
+        yield server

@@ -1,22 +1,18 @@
 """What skills keep with `api.set`, for each agent."""
 
 import os
-import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from typing import Any
 
 import msgspec
 
-from axiom import settings
-from axiom.database import open_database
-from axiom.errors import AxiomError
+from axiom.database import explained, open_database, path_of
 
 MAX_KEY = 256
 MAX_KEYS = 100_000
 MAX_BYTES = 16 * 1024 * 1024
 
-_NAME = "state.db"
+_NAME = "state"
 # The triggers keep each agent's totals, so that a `set` costs the same however much is stored.
 _MIGRATIONS = [
     """
@@ -40,7 +36,7 @@ class State:
         self._database = open_database(_NAME, _MIGRATIONS)
 
     def get(self, key: str) -> list[Any]:
-        with _explained():
+        with explained(_NAME):
             rows = self._database.execute(
                 "SELECT value FROM state WHERE agent = ? AND key = ?", (self._agent, key)
             )
@@ -49,7 +45,7 @@ class State:
     def set(self, key: str, value: Any) -> None:
         if len(key) > MAX_KEY:
             raise ValueError(f"a key may have at most {MAX_KEY} characters")
-        with _explained(), self._database as database:
+        with explained(_NAME), self._database as database:
             database.execute("BEGIN IMMEDIATE")
             database.execute("DELETE FROM state WHERE agent = ? AND key = ?", (self._agent, key))
             database.execute(
@@ -68,17 +64,7 @@ class State:
 
 
 def erase(agent_key: str) -> None:
-    if os.path.exists(os.path.join(settings.home(), _NAME)):
-        with _explained(), closing(open_database(_NAME, _MIGRATIONS)) as database, database:
+    if os.path.exists(path_of(_NAME)):
+        with explained(_NAME), closing(open_database(_NAME, _MIGRATIONS)) as database, database:
             database.execute("DELETE FROM state WHERE agent = ?", (agent_key,))
             database.execute("DELETE FROM totals WHERE agent = ?", (agent_key,))
-
-
-@contextmanager
-def _explained() -> Iterator[None]:
-    try:
-        yield
-    except sqlite3.Error as error:
-        raise AxiomError(
-            f"The agent's state could not be used ({error}). Check the disk and try again."
-        ) from None

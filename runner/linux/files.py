@@ -75,8 +75,10 @@ class Files:
             try:
                 handle = os.open(place.name, os.O_PATH | os.O_NOFOLLOW, dir_fd=place.folder)
             except FileNotFoundError:
-                if not flags & os.O_CREAT or flags & os.O_DIRECTORY:
+                if not flags & os.O_CREAT:
                     raise
+                if flags & os.O_DIRECTORY:
+                    raise failure(errno.EISDIR) from None
                 descriptor = self._create(place, flags, mode & 0o777 & ~caller.umask())
             else:
                 try:
@@ -144,7 +146,8 @@ class Files:
                     raise failure(errno.EXDEV)  # Callers then copy and delete, one judged entry at a time.
                 if not self._private(source):
                     self._check_moved(source.path, target.path)
-            with self._losing(target, in_place=False), self._moving(source, target):
+            # The inner one is recorded first, and so is undone last.
+            with self._moving(source, target), self._losing(target, in_place=False):
                 names = os.fsencode(source.name), os.fsencode(target.name)
                 kernel.syscall("renameat2", source.folder, names[0], target.folder, names[1], flags)
         return 0

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -219,3 +220,29 @@ def test_a_path_that_changes_under_the_broker_never_opens_a_secret(canaries, box
     )
     assert seen
     assert {os.stat(".env").st_ino, os.stat(canaries.names["outside"]).st_ino}.isdisjoint(seen)
+
+
+def test_under_another_supervisor_landlock_alone_protects_secrets(canaries, tmp_path, workspace):
+    program = """
+import pathlib, struct, sys
+from runner.linux import kernel, seccomp
+from tests.sandboxed import Box
+from axiom.calls.sandbox import check_sandbox
+
+kernel.prctl(kernel.PR_SET_NO_NEW_PRIVS, 1)
+listener = seccomp.install(struct.pack("HBBI", *seccomp.ALLOW[0]), listen=True)
+box = Box(pathlib.Path(sys.argv[1]))
+box.value("open('plain.txt', 'a').write('x'), open('docs/new', 'w').close(), os.listdir()")
+for path in (".env", "sub/.env.local", ".git/config", "link-out", "link-env"):
+    box.refusal("open(path)", path=path)
+for path in (".git/hooks/pre-commit", "venv/evil.pth", "hard"):
+    box.refusal("open(path, 'a')", path=path)
+box.refusal("os.chmod('link-out', 0o777)")
+print(check_sandbox()[-1][1])
+"""
+    (workspace / "docs").mkdir()
+    env = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[2])}
+    done = subprocess.run(
+        [sys.executable, "-c", program, tmp_path / "b"], env=env, capture_output=True, text=True
+    )
+    assert "there is no file broker" in done.stdout, done.stderr
