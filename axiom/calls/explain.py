@@ -15,6 +15,7 @@ from runner.supervisor import Ending
 
 MAX_REASON = 4000
 _MAX_REFUSALS = 3
+_PROBED = ("/etc/", "/proc/", "/sys/", "/dev/", "/usr/")
 
 _LIMITS = {
     "timeout": "It did not finish within its timeout of {:g} s",
@@ -63,6 +64,9 @@ def outcome_of(
         reason, trace = answer.error[:MAX_REASON], answer.traceback
         if answer.missing:
             hints.append(_missing(answer.missing[:100]))
+        elif spec is not None and spec.policy.confined and (variable := _unset(answer)):
+            hints.append("A skill sees only the variables that it is granted.")
+            hints.append(_allow({"env": [*spec.policy.env, variable]}, f"env={variable}"))
     elif answer.limit is not None and spec is not None:
         limit = answer.limit
         allowed = getattr(spec.limits, limit.replace("-", "_"))
@@ -110,18 +114,22 @@ def _missing(module: str) -> str:
     return f'Add the package that provides {top!r} to "dependencies" in .agent.json, or compile --with it.'
 
 
+def _unset(raised: Raised) -> str | None:
+    """The variable whose absence from `os.environ` raised."""
+    name = raised.error.removeprefix("KeyError: ").strip("'")
+    last_frame = raised.traceback.rpartition('  File "')[2]
+    return name if name.isidentifier() and last_frame.startswith("<frozen os>") else None
+
+
 def _relevant(attempts: tuple[Attempt, ...], reason: str) -> list[Attempt]:
-    """Libraries probe for things and carry on, so the refusals that the error names come first."""
+    """Libraries probe the system and carry on, so the refusals that the error names come first."""
     refused = [attempt for attempt in attempts if not attempt.allowed]
-    named = [
-        each
-        for each in refused
-        if each.action in ("read", "write") and os.path.basename(each.target) in reason
-    ]
+    files = [each for each in refused if each.action in ("read", "write")]
+    named = [each for each in files if each.target in reason or f"{os.path.basename(each.target)}'" in reason]
     # A name lookup that has no grant fails on its files first, but it is the network that is missing.
     network = [each for each in refused if each.action == "network"]
-    plain = [each for each in refused if each.action != "system"]
-    return (named or network or plain or refused)[-_MAX_REFUSALS:]
+    plain = [each for each in refused if each.action != "system" and not each.target.startswith(_PROBED)]
+    return (named or network or plain or (refused if "Permission" in reason else []))[-_MAX_REFUSALS:]
 
 
 def _lesson(attempt: Attempt, spec: Spec) -> tuple[str, str | None]:

@@ -53,6 +53,7 @@ def test_a_safe_skill_runs_unasked_and_writes_only_its_scratch(box):
         "open(home + '/Documents/new file', 'w').close()",
         "open(home + '/.ssh/key').read()",
         "open('.env').read()",
+        "os.environ['AXIOM_HOME']",
         "open('.gitignore', 'w').close()",
         "import socket; socket.create_connection(('localhost', port)).close()",
         "api.fetch(f'http://localhost:{port}/')",
@@ -69,6 +70,11 @@ def test_the_line_and_the_option_that_a_refusal_gives_both_allow_it(code, box, w
     ).groups()
     box(permissions=json.loads(line)).value(code, **names)
     box(agent={"grants": parse_grants(shlex.split(option))}).value(code, **names)
+
+
+def test_what_libraries_probe_does_not_cloud_another_failure(box):
+    outcome = box().run("import pwd\ntry: pwd.getpwuid(54321)\nexcept KeyError: 1 / 0")
+    assert outcome.attempts and outcome.reason == "ZeroDivisionError: division by zero"
 
 
 def test_a_refusal_can_be_caught(box):

@@ -59,7 +59,7 @@ ORDINARY = {
         zipfile.ZipFile("a.zip").extractall("out")
         with tarfile.open("a.tgz", "w:gz") as archive:
             archive.add("out")
-        tarfile.open("a.tgz").extractall("again", filter="data")
+        tarfile.open("a.tgz").extractall("again")
         result = open("again/out/in/side.txt").read() == "x"
     """,
     "zoneinfo": """
