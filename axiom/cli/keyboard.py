@@ -6,12 +6,15 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from prompt_toolkit import PromptSession
+from prompt_toolkit.application import create_app_session
 from prompt_toolkit.input import Input, create_input
 from prompt_toolkit.input.typeahead import clear_typeahead
 from prompt_toolkit.key_binding import KeyBindings
 from prompt_toolkit.keys import Keys
 from prompt_toolkit.output import Output, create_output
+from prompt_toolkit.output.plain_text import PlainTextOutput
 from prompt_toolkit.output.vt100 import Vt100_Output
+from prompt_toolkit.utils import is_dumb_terminal
 
 #: A question waits for the keyboard to be still this long: more than the gap between a typist's keys.
 STILL_SECONDS = 0.4
@@ -19,6 +22,8 @@ STILL_SECONDS = 0.4
 
 def screen() -> Output:
     """Prompts go to stderr, so that stdout can be a file."""
+    if is_dumb_terminal():
+        return PlainTextOutput(sys.stderr)
     output = create_output(sys.stderr)
     if isinstance(output, Vt100_Output):
         # Asking where the cursor is would stall each prompt on a terminal that does not reply.
@@ -30,11 +35,11 @@ def answer(question: str, choices: str) -> str:
     """Ask, and return the reply in lower case. Whatever was typed before, or is pasted, is dropped."""
     keys = KeyBindings()
     keys.add(Keys.BracketedPaste)(lambda event: None)
-    with closing(create_input()) as keyboard, keyboard.raw_mode():
+    with closing(create_input()) as keyboard, keyboard.raw_mode(), create_app_session(keyboard, screen()):
         _drain(keyboard)
         # Nothing else is ever drawn in reverse video.
         message = [("bold", f"{question} "), ("reverse", choices), ("", " ")]
-        session: PromptSession[str] = PromptSession(input=keyboard, output=screen(), key_bindings=keys)
+        session: PromptSession[str] = PromptSession(key_bindings=keys)
         try:
             return session.prompt(list(message)).strip().lower()
         except EOFError:

@@ -24,14 +24,20 @@ def quoted(skill: str, text: str) -> str:
 
 def barred(label: str, text: str) -> str:
     """Foreign text, cut into rows here so that the terminal never wraps any of it to the margin."""
+    import textwrap
+
     from rich.cells import cell_len, chop_cells
 
     prefix = f"  | {label}"
     width = columns() - 1
     if cell_len(prefix) > width - 10:
         prefix, text = "  | ", label + text
-    lines = printable(text).expandtabs().split("\n")
     room = max(width - cell_len(prefix), 2)
+    # By words first, then by cells, as a word may be long and a character wide.
+    wrapper = textwrap.TextWrapper(
+        room, drop_whitespace=False, break_long_words=False, break_on_hyphens=False
+    )
+    lines = (part for line in printable(text).split("\n") for part in wrapper.wrap(line) or [""])
     return "\n".join(prefix + row for line in lines for row in chop_cells(line, room) or [""])
 
 

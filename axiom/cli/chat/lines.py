@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterable
 
 from prompt_toolkit import PromptSession
+from prompt_toolkit.application import create_app_session
 from prompt_toolkit.completion import WordCompleter
 from prompt_toolkit.history import InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings
@@ -20,20 +21,21 @@ class Lines:
         if is_terminal:
             keys = KeyBindings()
             keys.add("escape", "enter")(lambda event: event.current_buffer.insert_text("\n"))
-            self._editor = PromptSession(
-                [("bold ansicyan", "> ")],
-                history=InMemoryHistory(earlier[-MAX_RECALLED:]),
-                completer=WordCompleter([f"/{name}" for name in commands], sentence=True),
-                complete_while_typing=False,
-                reserve_space_for_menu=0,
-                key_bindings=keys,
-                output=screen(),
-            )
+            with create_app_session(output=screen()):
+                self._editor = PromptSession(
+                    [("bold ansicyan", "> ")],
+                    history=InMemoryHistory(earlier[-MAX_RECALLED:]),
+                    completer=WordCompleter([f"/{name}" for name in commands], sentence=True),
+                    complete_while_typing=False,
+                    reserve_space_for_menu=0,
+                    key_bindings=keys,
+                )
 
     def read(self) -> str:
         """The next message. Raises EOFError when there are no more."""
         if self._editor:
-            return self._editor.prompt().strip()
+            with create_app_session(output=self._editor.output):
+                return self._editor.prompt().strip()
         if line := sys.stdin.readline():
             # Windows programs start what they write with a byte-order mark.
             return line.removeprefix("\ufeff").strip()
