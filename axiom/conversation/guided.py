@@ -56,6 +56,6 @@ def _choose(speaker: Speaker, aside: Sequence[Message], names: list[str]) -> str
             if skill := speaker.toolbox.find(chosen):
                 return names[list(speaker.toolbox.skills).index(skill)]
     raise ModelError(
-        "The model has no support for tools, and its server did not hold it to a JSON Schema, so it cannot use "
-        "skills. Choose another with --model; 'axiom --lsgmod' lists some."
+        "The model has no support for tools, and its server did not hold it to a JSON Schema, so it cannot "
+        "use skills. Choose another with --model; 'axiom --lsgmod' lists some."
     )

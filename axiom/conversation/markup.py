@@ -30,7 +30,7 @@ _CLOSERS = {
 }
 _OPENER = re.compile("|".join(map(re.escape, _CLOSERS)))
 _LONGEST = max(map(len, _CLOSERS))
-_LANDMARK = rf"(?m)^[ \t]*(?P<fence>```+(?!.*`)|~~~+)|(?P<code>`[^`\n]*`)|{_OPENER.pattern}"
+_LANDMARK = r"(?m)^[ \t]*(?P<fence>```++(?!.*`)|~~~+)|(?P<code>`{1,3})[^`\n]+(?P=code)|" + _OPENER.pattern
 _CALL_LIKE = r"\s*(?:[{\[<]|```|\Z|[\w.-]+\s*[{\[(<>])"
 _BARE = r'\s*\[?\s*\{\s*"(?:name|type|function|tool|arguments|parameters)"'
 
@@ -117,7 +117,13 @@ def _tagged(text: str) -> Iterator[Block]:
 
 
 def _end(text: str, at: int, closer: str) -> int:
-    return text.find(closer, at) if closer else len(text)
+    """Where the block's closer is, or -1. One inside a JSON string is part of an argument."""
+    if not closer:
+        return len(text)
+    if not re.compile(r"\s*[{\[]").match(text, at):
+        return text.find(closer, at)
+    found = re.compile(rf'(?s)"(?:[^"\\]|\\.)*+"?|({re.escape(closer)})').finditer(text, at)
+    return next((each.start() for each in found if each[1]), -1)
 
 
 def _calls(body: str) -> list[ToolCall]:

@@ -44,7 +44,7 @@ class Rounds:
         self._same: Counter[str] = Counter()
 
     def play(self, words: str, proposals: list[Proposal]) -> None:
-        """Record the calls, then settle each and record its result, so that a killed process loses neither."""
+        """Record the calls, then settle each and record its result, so that a kill loses neither."""
         needless = self._needless(proposals)
         self.steps += 1
         transcript = self._speaker.transcript
@@ -71,7 +71,7 @@ class Rounds:
         self.needless = reasons == {_NEEDLESS}
 
     def _needless(self, proposals: list[Proposal]) -> set[str]:
-        """The skills to withhold. Once one call serves the request, the others are steps beside or after it."""
+        """The skills to withhold. Once one call serves the request, the others are further steps."""
         known = {
             each.skill: each for each in reversed(proposals) if each.skill in self._speaker.toolbox.skills
         }

@@ -57,8 +57,8 @@ class Speaker:
         needed = self._fixed + tokens(prompt)
         if needed * 0.75 > self.context:
             raise ModelError(
-                f"The prompt, with the agent's instructions and skills, takes about {needed:,} tokens, and the "
-                f"model's context holds {self.context:,}. Shorten it. {ENLARGE}"
+                f"The prompt, with the agent's instructions and skills, takes about {needed:,} tokens, "
+                f"and the model's context holds {self.context:,}. Shorten it. {ENLARGE}"
             )
 
     def send(
