@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from axiom import settings
+from axiom import packages, settings
 from axiom.agents import needs, requirements, store, summary, upkeep
 from axiom.agents.agent import Agent
 from axiom.agents.draft import Draft, open_draft
@@ -50,8 +50,7 @@ def compile_agent(name: str, source: str, choices: Choices, user: User) -> str:
         agent = replace(
             draft.agent, name=name, grants=parse_grants(choices.grant), unconfined=choices.unconfined
         )
-        trusted_pins = earlier.pins if earlier and earlier.digest == draft.digest else None
-        agent, pins = _settle(agent, extras, choices.trust, trusted_pins, user)
+        agent, pins = _settle(agent, extras, choices.trust, user, earlier, draft.digest)
 
         wanted = _wanted(agent, draft, extras, earlier)
         if (
@@ -63,7 +62,7 @@ def compile_agent(name: str, source: str, choices: Choices, user: User) -> str:
             agent = replace(agent, grants=merge(agent.grants, granted))
             if added := [need.value for need in wanted if need.option == "--with"]:
                 extras += added
-                agent, pins = _settle(agent, extras, True, None, user)
+                agent, pins = _settle(agent, extras, True, user, earlier)
             wanted = []
 
         record = store.Record(
@@ -83,6 +82,8 @@ def compile_agent(name: str, source: str, choices: Choices, user: User) -> str:
         upkeep.save(record, agent.snapshot, force=choices.force)
 
     report = [f"Compiled {summary.overview(agent, pins)}"]
+    if choices.trust and needs_trust(agent.manifest):
+        report.append(summary.beyond_defaults(agent))
     if earlier and earlier.unconfined and not agent.unconfined:
         report.append(
             "It ran with no sandbox before. Now it is confined; --unconfined would keep it as it was."
@@ -100,40 +101,47 @@ def open_uncompiled(path: str, *, trust: bool, grants: Permissions, unconfined: 
     """An agent whose snapshot lasts as long as this process, and whose trust is not remembered."""
     with ExitStack() as stack:
         draft = stack.enter_context(open_draft(path))
-        agent, _ = _settle(replace(draft.agent, grants=grants, unconfined=unconfined), [], trust, None, user)
+        agent, _ = _settle(replace(draft.agent, grants=grants, unconfined=unconfined), [], trust, user)
         keeper, owner = stack.pop_all(), os.getpid()
     atexit.register(lambda: keeper.close() if os.getpid() == owner else None)
     return agent
 
 
 def _settle(
-    agent: Agent, extras: list[str], trust: bool, trusted_pins: list[str] | None, user: User
+    agent: Agent,
+    extras: list[str],
+    trust: bool,
+    user: User,
+    earlier: store.Record | None = None,
+    digest: str = "",
 ) -> tuple[Agent, list[str]]:
-    """Get the user's yes where it is needed, then install.
-
-    `trusted_pins` are the packages that these very files were trusted with before, if they were.
-    """
+    """Get the user's yes where it is needed, then install. Returns the agent and its exact packages."""
     must_ask = needs_trust(agent.manifest) and not trust
-    pins: list[str] = []
+    trusted = earlier.pins if earlier and earlier.digest == digest else None
     wanted = [*agent.manifest.dependencies, *extras]
     # Where the answer can only be no, the index is not told what the bundle names.
-    if wanted and (not must_ask or user.present or trusted_pins is not None):
-        from axiom.packages import resolve
-
-        pins = resolve(wanted)
-    if must_ask and pins != trusted_pins:
+    is_hopeless = must_ask and not user.present and trusted is None
+    pins = _resolve(wanted, earlier, user) if wanted and not is_hopeless else []
+    if must_ask and pins != trusted:
         asked = f"{summary.overview(agent, pins)}\n{summary.beyond_defaults(agent)}"
-        if trusted_pins is not None:
+        if trusted is not None:
             asked += "\nIts files are as you trusted them, but the packages are no longer the same."
         if not user.present:
             raise AxiomError(f"This agent needs your trust.\n{asked}\nPass --trust to accept that.")
         if not user.confirm(f"{asked}\nTrust this agent?"):
             raise AxiomError("You did not trust the agent, so nothing was stored or run.")
-    if pins:
-        from axiom.packages import install
+    return replace(agent, dependencies=packages.install(pins, user=user) if pins else None), pins
 
-        agent = replace(agent, dependencies=install(pins, user=user))
-    return agent, pins
+
+def _resolve(wanted: list[str], earlier: store.Record | None, user: User) -> list[str]:
+    try:
+        return packages.resolve(wanted)
+    except AxiomError:
+        # Editing a skill must not need the network.
+        if earlier is None or set(wanted) != {*earlier.manifest.dependencies, *earlier.extras}:
+            raise
+        user.notice("The packages could not be looked up, so the agent keeps the versions that it had.")
+        return earlier.pins
 
 
 def _wanted(agent: Agent, draft: Draft, extras: list[str], earlier: store.Record | None) -> list[Need]:

@@ -57,7 +57,7 @@ def beyond_defaults(agent: Agent) -> str:
     lines = [f"  {words(names)}: {asked}" for asked, names in skills.items()]
     if agent.manifest.dependencies:
         lines.append(f"  packages from PyPI: {words(agent.manifest.dependencies)}")
-    return "\n".join(["Beyond the defaults, it asks for:", *lines]) if lines else ""
+    return "\n".join(["Beyond the defaults, its manifest asks for:", *lines]) if lines else ""
 
 
 def skill_details(agent: Agent, name: str) -> str:

@@ -103,7 +103,8 @@ def test_the_summary_says_what_skills_can_do_together(tmp_path, safe, ending):
     }
     report = store_as("A", write_agent(tmp_path / "a", "def f(): ...", skills, safe=safe), trust=True)
     assert f"Runs without asking: {', '.join(safe)}\n" in report
-    assert "send what they read" in report and report.endswith(ending)
+    assert "send what they read" in report and f"{ending}\n" in report
+    assert report.endswith("send: network=a.example")
 
 
 def test_manifest_text_cannot_pass_for_axioms(tmp_path):
