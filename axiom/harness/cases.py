@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 from msgspec import UNSET
@@ -14,6 +14,7 @@ from axiom.agents.conform import hint
 from axiom.agents.document import Document, Place
 from axiom.agents.problems import InvalidAgent, brief
 from axiom.errors import AxiomError
+from runner.protocol import Action
 
 FILE = "cases.json"
 FORMAT = 1
@@ -83,7 +84,8 @@ class Expect(Part, frozen=True):
     subset: Any = UNSET
     pattern: str | None = None
     failure: bool | str = False
-    refused: Literal["read", "write", "network", "subprocess", "signal", "system"] | None = None
+    #: An action, alone or with its target as in "read=.env".
+    refused: str | None = None
     limit: Literal["timeout", "cpu", "memory-mb", "disk-mb", "processes", "result-mb"] | None = None
     files: dict[str, str | Pattern | bool | None] = {}
     state: dict[str, Any] = {}
@@ -216,6 +218,11 @@ class _Check:
             self.require(response.json is UNSET or not response.body, here, "Keep one of 'body' and 'json'.")
             self._content(response.body, (*here, "body"))
         self._pattern(case.expect.pattern, ("expect", "pattern"))
+        self.require(
+            case.expect.refused is None or case.expect.refused.partition("=")[0] in get_args(Action),
+            ("expect", "refused"),
+            f"Write one of {', '.join(get_args(Action))}, alone or with its target, as in read=.env.",
+        )
         for path, wanted in case.expect.files.items():
             self._path(path.removeprefix("~/"), ("expect", "files", path))
             if isinstance(wanted, Pattern):
@@ -237,6 +244,8 @@ class _Check:
             self._skill(step.call, ("script", at, "call"))
         for at, name in enumerate(case.deny):
             self._skill(name, ("deny", at))
+            asks = name not in (self._agent.manifest.safe or ())
+            self.require(asks, ("deny", at), "It is on the safe list, so nobody is asked. Delete it here.")
         for at, call in enumerate(case.expect.calls or ()):
             self._skill(call if isinstance(call, str) else call.skill, ("expect", "calls", at))
 
