@@ -34,10 +34,15 @@ class Ending(msgspec.Struct, frozen=True):
 def judge(expect: Expect, ending: Ending, scene: Scene, patterns: Patterns) -> Iterator[str]:
     """Each way in which the case failed. The scene's workers have ended."""
     failed = ending.reason is not None
-    if failed and expect.failure is False and not (expect.refused or expect.limit):
+    foreseen = expect.failure is not False or expect.refused or expect.limit
+    if failed and not foreseen:
         yield f"It failed: {short(ending.reason, 1000)}"
         yield from _calls(expect.calls, ending.calls)
         return
+    if not foreseen and expect.calls is None:
+        # A model goes on after a skill fails, and a scripted one does not even notice.
+        for call in (call for call in ending.calls if call["status"] == "failed"):
+            yield f"{call['skill']} failed, and 'calls' does not expect that: {short(call['reason'], 1000)}"
     if expect.failure is not False and not failed:
         yield f"failure: expected one, but it succeeded with {short(ending.value)}"
     elif isinstance(expect.failure, str) and expect.failure not in (ending.reason or ""):

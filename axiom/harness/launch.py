@@ -56,8 +56,15 @@ def _wait(process: "subprocess.Popen[bytes]") -> int:
     with process:
         try:
             return process.wait()
-        finally:
-            # Ctrl-C at a terminal reached it too, so it gets a moment to end its workers and report.
+        except KeyboardInterrupt:
+            import psutil
+
+            # Ctrl-C at a terminal reached it too, so it gets a moment to report.
             with suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
-                process.wait(2)
-            process.kill()
+                process.wait(1)
+            if process.poll() is None:
+                root = psutil.Process(process.pid)
+                for each in [root, *root.children(recursive=True)]:
+                    with suppress(psutil.Error):
+                        each.kill()
+            raise
