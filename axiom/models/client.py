@@ -52,13 +52,16 @@ class Model:
                 raise
             self._usage = {}
             return self.chat(request, on_delta)
-        if (actual := assembly.model) and actual not in self._answering:
-            self._answering.add(actual)
-            if not names.same(self.name, actual):
-                self.server.user.notice(f"Warning: {actual[:200]!r} answered in place of {self.name!r}.")
+        self._check_name(assembly.model or self.name)
         offered = [tool["function"]["name"] for tool in request.get("tools") or ()]
         taken = [call["id"] for said in request["messages"] for call in said.get("tool_calls") or ()]
         return assembly.reply(offered, taken)
+
+    def _check_name(self, actual: str) -> None:
+        """LM Studio lets whichever model is loaded answer for a name that it does not know."""
+        if actual not in self._answering and not names.same(self.name, actual):
+            self.server.user.notice(f"Warning: {actual[:200]!r} answered in place of {self.name!r}.")
+        self._answering.add(actual)
 
     def _receive(self, body: dict[str, Any], assembly: Assembly) -> None:
         server = self.server

@@ -1,11 +1,10 @@
 """Choosing one of a server's models, and having it loaded."""
 
-import os
 from collections.abc import Callable
 
-from axiom import settings
 from axiom.models import catalog, offers, tuning
 from axiom.models.client import Model
+from axiom.models.locks import locked
 from axiom.models.offers import OLLAMA, OTHER, Offer
 from axiom.models.server import Server
 
@@ -37,13 +36,12 @@ def start(server: Server, offer: Offer, name: str, load: Callable[[str, int], No
 
 def _load(server: Server, offer: Offer, load: Callable[[str, int], None] | None) -> Offer:
     """If this loads nothing, the first chat request does, or brings the server's reason."""
-    from filelock import FileLock
 
     def again() -> Offer:
         return offers.find(offer.name, offers.offers(server) or []) or offer
 
     # Two commands that both load a model get two copies of it.
-    with FileLock(os.path.join(settings.folder("models"), "load.lock")):
+    with locked("load", server.user, "Waiting for another command that is loading a model."):
         if (current := again()).loaded:
             return current
         server.user.notice(f"Loading {offer.name} in {offer.kind}.")
