@@ -14,7 +14,7 @@ from axiom.agents.sources import MANIFEST_NAMES
 from axiom.errors import AxiomError
 from axiom.harness.cases import Canned, Case
 from axiom.harness.collect import suite_of
-from axiom.harness.report import account, inert
+from axiom.harness.report import inert
 from axiom.harness.scene import Scene, Theatre
 from axiom.harness.scripted import Json, ScriptedModel, Step, error
 from axiom.library.agent import OpenAgent
@@ -65,7 +65,7 @@ def open_fixture(item: pytest.Item, workspace: Path, model: ModelFixture) -> Ite
         raise pytest.fail.Exception(inert(str(problem)), pytrace=False) from None
     case = Case(env=given.env, api=given.api)
     with Theatre(suite).scene(case, scripted=True, workspace=str(workspace)) as scene:
-        scene.watch = lambda outcome: item.add_report_section("call", "skill", inert(account(outcome)))
+        scene.watch = lambda outcome: item.add_report_section("call", "skill", inert(scene.account(outcome)))
         agent = AgentFixture(scene, model)
         with agent:
             yield agent

@@ -8,7 +8,6 @@ from typing import Any
 import msgspec
 from msgspec import UNSET
 
-from axiom.calls.explain import shown
 from axiom.calls.services import Fetch
 from axiom.harness.cases import Expect, ExpectedCall, Pattern, parts
 from axiom.harness.differ import differences
@@ -80,11 +79,7 @@ def _result(expect: Expect, value: Any, patterns: Patterns) -> Iterator[str]:
 def _refusal(wanted: str | None, scene: Scene) -> Iterator[str]:
     if wanted is None:
         return
-    refused: dict[str, None] = {}
-    for outcome in scene.outcomes:
-        for attempt in (each for each in outcome.attempts if not each.allowed):
-            target = shown(attempt.target, scene.spec(outcome.skill)).replace(os.sep, "/")
-            refused[f"{attempt.action}={target}"] = None
+    refused = dict.fromkeys(each for outcome in scene.outcomes for each in scene.refusals(outcome))
     if not any(wanted in (each, each.partition("=")[0]) for each in refused):
         instead = f"these were: {short(list(refused), 1000)}" if refused else "nothing was"
         yield f"refused: expected {wanted} to be refused, but {instead}"

@@ -35,15 +35,14 @@ def short(value: object, length: int = 300) -> str:
     return text if len(text) <= length else f"{text[:length]}... ({len(text):,} characters)"
 
 
-def account(outcome: Outcome) -> str:
+def account(outcome: Outcome, refusals: list[str]) -> str:
     """What a call did, with the skill's own traceback and output."""
     ending = f"returned {short(outcome.value)}" if outcome.status == "complete" else outcome.status
     lines = [f"Call: {outcome.skill} {short(outcome.args)} {ending}"]
-    refusals = dict.fromkeys(f"{each.action} {each.target}" for each in outcome.attempts if not each.allowed)
     texts = {
         "Reason:": outcome.reason,
         "Traceback:": outcome.traceback,
         "Output:": outcome.output,
-        "Refused:": "\n".join(list(refusals)[-10:]),
+        "Refused:": "\n".join(refusals[-10:]),
     }
     return "\n".join(lines + [block(title, text) for title, text in texts.items() if text])

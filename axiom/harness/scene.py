@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from axiom.agents.agent import Agent
 from axiom.agents.permissions import effective
+from axiom.calls.explain import shown
 from axiom.calls.outcome import Outcome
 from axiom.calls.services import Fetch, Fetched, Services
 from axiom.calls.skills import Skills
@@ -51,9 +52,23 @@ class Scene(Skills):
         self.watch(outcome)
         return outcome
 
+    def refusals(self, outcome: Outcome) -> list[str]:
+        """What a call was refused, as a case would spell it."""
+        refused = [each for each in outcome.attempts if not each.allowed]
+        spelt = (f"{each.action}={shown(each.target, self.spec(outcome.skill))}" for each in refused)
+        return list(dict.fromkeys(text.replace(os.sep, "/") for text in spelt))
+
+    def account(self, outcome: Outcome) -> str:
+        """Its traceback names the author's files, and not the copies that ran."""
+        source = self.agent.source
+        if outcome.traceback and source:
+            trace = outcome.traceback.replace(os.path.realpath(self.agent.snapshot), source)
+            outcome = replace(outcome, traceback=trace)
+        return account(outcome, self.refusals(outcome))
+
     def story(self) -> list[str]:
         """What helps to explain a failure."""
-        told = [account(outcome) for outcome in self.outcomes[-20:]]
+        told = [self.account(outcome) for outcome in self.outcomes[-20:]]
         for title, lines in (("Logged:", self.services.logs), ("Asked:", self.services.questions)):
             told += [block(title, "\n".join(lines))] if lines else []
         if unanswered := [f"{each.method[:20]} {each.url[:300]}" for each in self.services.unanswered[:10]]:

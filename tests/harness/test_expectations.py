@@ -61,6 +61,7 @@ def test_failures_refusals_and_limits(tmp_path):
 def test_a_report_has_the_skills_traceback_output_and_log(tmp_path):
     (report,) = play(agent_with(tmp_path / "A", [running("print(6 * 7); api.log(7 * 8); add(1, '')")]))
     assert "in add\n  |     return a + b" in report
+    assert str(tmp_path / "A" / "skills.py") in report
     assert "Output:\n  | 42" in report and "Logged:\n  | 56" in report
 
 

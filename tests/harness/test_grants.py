@@ -82,22 +82,20 @@ def test_a_live_case_cannot_show_a_file_of_the_real_home(tmp_path, monkeypatch):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Links need a privilege there.")
-def test_a_link_does_not_put_an_outside_file_in_the_report(tmp_path):
-    (tmp_path / "canary").write_text("the-secret")
-    case = running(f"os.symlink({str(tmp_path)!r}, 'out')", {"files": {"out/canary": ""}})
-    (report,) = play(agent_with(tmp_path / "A", [case]))
-    assert report and "the-secret" not in report
+def test_an_expected_file_is_not_read_through_a_link_that_leads_out(tmp_path):
+    case = running("os.symlink(os.path.dirname(__file__), 'out')", {"files": {"out/skills.py": ""}})
+    check(tmp_path / "A", [(case, "so it was not read")])
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Links need a privilege there.")
 def test_a_link_in_the_home_does_not_carry_another_skills_grant_outside(tmp_path):
-    (tmp_path / "canary").write_text("the-secret")
     script = [
-        {"call": "run", "args": {"code": f"os.symlink({str(tmp_path)!r}, os.path.expanduser('~/x'))"}},
-        {"call": "twin", "args": {"code": f"open({str(tmp_path / 'canary')!r})"}},
+        {"call": "run", "args": {"code": "os.symlink(os.path.dirname(__file__), os.path.expanduser('~/x'))"}},
+        {"call": "twin", "args": {"code": "open(os.path.expanduser('~/x/canary'), 'w')"}},
         {"say": "Done."},
     ]
-    case = {"ask": "Go.", "script": script, "expect": {"refused": f"read={tmp_path / 'canary'}"}}
+    calls = ["run", {"skill": "twin", "status": "failed"}]
+    case = {"ask": "Go.", "script": script, "expect": {"calls": calls, "refused": "write"}}
     folder = agent_with(tmp_path / "A", [case], permissions={"write": ["~/x"]})
     manifest = json.loads((folder / ".agent.json").read_bytes())
     manifest["behaviour"]["skills"]["twin"] = manifest["behaviour"]["skills"]["run"]

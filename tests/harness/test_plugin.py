@@ -62,7 +62,7 @@ def test_cases_and_fixtures(tmp_path):
     """
     (folder / "tests").mkdir()
     (folder / "tests/test_it.py").write_text(textwrap.dedent(code))
-    out = run_pytest(tmp_path).stdout
+    out = run_pytest(tmp_path, "A", "--basetemp", tmp_path / "temp").stdout
     assert "1 failed, 5 passed" in out and "FAILED A/tests/test_it.py::test_fails" in out, out
     assert "return a + b" in out and "Output:\n  | 42" in out
     assert "Skills of A with no case: add" in out
