@@ -12,8 +12,9 @@ MAX_BLOCK = 20_000
 
 def inert(text: str) -> str:
     """GitHub obeys a line that starts with `::`. It, Azure and TeamCity obey `##...[` anywhere in one."""
-    text = re.sub(r"#(?=#\w{0,20}\[)", r"\\x23", printable(text))
-    return re.sub(r"(?m)^([^\S\n]*):(?=:)", r"\1\\x3a", text)
+    # .NET skips invisible characters when it compares, so anything but ASCII may stand between the marks.
+    text = re.sub(r"#(?=[^\0-~]*+#(?:[a-z]|[^\0-~])*+\[)", r"\\x23", printable(text))
+    return re.sub(r"(?m)^((?:[ \t]|[^\0-~])*+):(?=[^\0-~]*+:)", r"\1\\x3a", text)
 
 
 def block(title: str, text: str) -> str:

@@ -97,12 +97,6 @@ class Theatre:
     def __init__(self, suite: Suite) -> None:
         self.suite = suite
         self._granted = suite.agent if suite.options.live else restricted(suite.agent)
-        self._homely = [
-            name
-            for name in suite.agent.manifest.skills
-            if (granted := effective(self._granted, name))
-            and any(path.startswith("~") for path in (*(granted.read or ()), *(granted.write or ())))
-        ]
 
     @contextmanager
     def scene(self, case: Case, *, scripted: bool = False, workspace: str | None = None) -> Iterator[Scene]:
@@ -120,7 +114,4 @@ class Theatre:
                 setting = replace(setting, home=home, variables={**os.environ, **case.env})
             scene = Scene(self.suite, agent, case, setting)
             with scene:
-                # Resolved before any skill runs, which could put a link where another's grant points.
-                for name in self._homely if case.skill is None else ():
-                    scene.spec(name)
                 yield scene

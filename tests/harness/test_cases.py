@@ -4,7 +4,7 @@ from pathlib import Path
 
 import jsonschema
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from axiom.agents.load import inspect
@@ -114,8 +114,9 @@ def test_values_differ_just_when_their_json_does(one, other):
     assert not differences("result", {"a": [one]}, {"a": [other, one], "b": other}, subset=True)
 
 
-@given(st.lists(st.sampled_from([":", "::", "#", "##", "vso", "[", " ", "\n", "\r", "\x1b", "\x85", "\xa0"])))
+@given(st.lists(st.sampled_from([*": :: # ## #[ vso [".split(), *" \n\r\x1b\x85\xa0\u200b"])))
+@example(["#\u200b#[\n\u200b:\u200b:"])
 def test_inert_text_holds_no_command(pieces):
-    text = inert("".join(pieces))
+    text = inert("".join(pieces)).replace("\u200b", "")
     assert not any(line.strip().startswith("::") for line in text.splitlines())
     assert not any(command in text for command in ("##[", "##vso[", "\x1b", "\r"))

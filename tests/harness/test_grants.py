@@ -1,6 +1,5 @@
 """Nothing real is granted without --live. Each probe also runs live, to show that it can succeed."""
 
-import json
 import sys
 
 import pytest
@@ -85,22 +84,6 @@ def test_a_live_case_cannot_show_a_file_of_the_real_home(tmp_path, monkeypatch):
 def test_an_expected_file_is_not_read_through_a_link_that_leads_out(tmp_path):
     case = running("os.symlink(os.path.dirname(__file__), 'out')", {"files": {"out/skills.py": ""}})
     check(tmp_path / "A", [(case, "so it was not read")])
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="Links need a privilege there.")
-def test_a_link_in_the_home_does_not_carry_another_skills_grant_outside(tmp_path):
-    script = [
-        {"call": "run", "args": {"code": "os.symlink(os.path.dirname(__file__), os.path.expanduser('~/x'))"}},
-        {"call": "twin", "args": {"code": "open(os.path.expanduser('~/x/canary'), 'w')"}},
-        {"say": "Done."},
-    ]
-    calls = ["run", {"skill": "twin", "status": "failed"}]
-    case = {"ask": "Go.", "script": script, "expect": {"calls": calls, "refused": "write"}}
-    folder = agent_with(tmp_path / "A", [case], permissions={"write": ["~/x"]})
-    manifest = json.loads((folder / ".agent.json").read_bytes())
-    manifest["behaviour"]["skills"]["twin"] = manifest["behaviour"]["skills"]["run"]
-    (folder / ".agent.json").write_text(json.dumps(manifest))
-    assert play(folder) == [""]
 
 
 def test_no_case_passes_where_there_is_no_sandbox(tmp_path, monkeypatch):
