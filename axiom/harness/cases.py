@@ -14,6 +14,7 @@ from axiom.agents.conform import hint
 from axiom.agents.document import Document, Place
 from axiom.agents.problems import InvalidAgent, brief
 from axiom.errors import AxiomError
+from axiom.text import one_line
 from runner.protocol import Action
 
 FILE = "cases.json"
@@ -138,12 +139,10 @@ def read_cases(agent: Agent) -> list[Case]:
     cases = msgspec.convert(fitted, Cases).cases
     named: dict[str, Case] = {}
     for at, case in enumerate(cases):
-        name = case.name.strip() or f"case {at + 1}"
+        name = one_line(" ".join(case.name.split())) or f"case {at + 1}"
         check = _Check(document, agent, ("cases", at))
         check.require(name not in named, ("name",), f"Another case is named {brief(name)}. Rename one.")
-        check.require(
-            name.isprintable() and len(name) <= 200, ("name",), "Write one line of at most 200 characters."
-        )
+        check.require(len(name) <= 200, ("name",), "It is longer than 200 characters. Shorten it.")
         check.case(case)
         named[name] = msgspec.structs.replace(case, name=name)
     if document.problems:

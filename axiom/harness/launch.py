@@ -49,7 +49,7 @@ def _environment(private: str) -> dict[str, str]:
     }
     if home := kept.get("AXIOM_HOME"):
         kept["AXIOM_HOME"] = os.path.abspath(os.path.expanduser(home))
-    return kept | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONIOENCODING": "utf-8", "TMPDIR": private}
+    return kept | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONUTF8": "1", "TMPDIR": private}
 
 
 def _wait(process: "subprocess.Popen[bytes]") -> int:

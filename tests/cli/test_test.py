@@ -36,6 +36,12 @@ def test_selection_and_exit_codes(workspace):
     assert done.returncode == 1 and "has no test cases" in done.stderr
 
 
+def test_an_ascii_locale(workspace):
+    agent_with(workspace, [running("result = os.listdir()", {"result": ["é"]}, name="café", files={"é": ""})])
+    done = axiom("--test", ".", "-v", env={"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"})
+    assert "café PASSED" in done.stdout
+
+
 def test_nothing_of_the_bundle_runs_outside_the_sandbox_even_under_xdist(tmp_path, workspace):
     canary = f"open({str(tmp_path / 'canary')!r}, 'w').close()\n"
     modules = "conftest test_it __init__ pytest plug sitecustomize execnet msgspec inspect tests/conftest"

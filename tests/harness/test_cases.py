@@ -50,7 +50,7 @@ def test_every_mistake_is_named_with_its_line(tmp_path):
         ({"ask": []}, "It is empty"),
         ({}, "Name the 'skill'"),
         ({**ADD, "name": "case 1"}, "Another case is named"),
-        ({**ADD, "name": "a\nb"}, "one line"),
+        ({**ADD, "name": "a" * 201}, "Shorten it"),
     ]
     folder = agent_with(tmp_path / "A", [])
     (folder / "cases.json").write_text(
@@ -84,9 +84,9 @@ def test_a_file_that_is_not_cases(tmp_path, text, words):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_as_windows_saves_it(tmp_path, encoding):
     folder = agent_with(tmp_path / "A", [])
-    text = json.dumps({"cases": [{**ADD, "name": "café"}]}, indent=1, ensure_ascii=False)
+    text = json.dumps({"cases": [{**ADD, "name": "café\xa0au\nlait"}]}, indent=1, ensure_ascii=False)
     (folder / "cases.json").write_text(text, encoding=encoding, newline="\r\n")
-    assert [case.name for case in read(folder)] == ["café"]
+    assert [case.name for case in read(folder)] == ["café au lait"]
 
 
 def test_the_schema_accepts_starters_cases_and_no_unknown_key():
