@@ -11,6 +11,8 @@ from axiom import settings
 from axiom.errors import AxiomError
 from axiom.user import User
 
+NOBODY = User()
+
 #: A name, extras, versions and a marker. No character of a URL, a path or a variable is among them.
 _REQUIREMENT = (
     r"[A-Za-z0-9][\w.-]* *(\[[\w., -]*\])? *(\(? *[<>=!~][\w.,*+<>=!~ )-]*)?(;[\w.,*+<>=!~ ()'\"-]+)?"
@@ -44,7 +46,7 @@ def resolve(requirements: Sequence[str]) -> list[str]:
     return _checked(output.splitlines())
 
 
-def install(requirements: Sequence[str], *, user: User = User()) -> str:
+def install(requirements: Sequence[str], *, user: User = NOBODY) -> str:
     """A folder to put on `sys.path`. It is whole once it exists, and never changes."""
     wanted = _checked(requirements)
     identity = repr((wanted, sys.implementation.cache_tag, sysconfig.get_platform()))

@@ -91,7 +91,11 @@ class _Call(Struct):
 
 
 class Assembly:
-    def __init__(self, on_delta: Callable[[Delta], None] | None = None) -> None:
+    def __init__(
+        self, offered: Collection[str] = (), on_delta: Callable[[Delta], None] | None = None
+    ) -> None:
+        """`offered` are the names of the request's tools."""
+        self._offered = offered
         #: The model that the server says is answering.
         self.model: str | None = None
         self.finish: str | None = None
@@ -104,8 +108,10 @@ class Assembly:
         self._streamed = False
 
     def add(self, value: Any) -> None:
-        if isinstance(value, dict) and (value.get("error") or value.get("object") == "error"):
-            raise fault(value)
+        if isinstance(value, dict):
+            complains = "choices" not in value and (value.get("message") or value.get("detail"))
+            if complains or value.get("error"):
+                raise fault(value)
         try:
             event = convert(value, _Event)
         except ValidationError:
@@ -120,8 +126,12 @@ class Assembly:
         for choice in (event.choices or [])[:1]:
             self._choice(choice)
 
-    def reply(self, offered: Collection[str] = (), taken: Collection[str] = ()) -> Reply:
-        """`offered` are the names of the request's tools, and `taken` the call ids in its messages."""
+    @property
+    def begun(self) -> bool:
+        return bool(self._text["content"])
+
+    def reply(self, taken: Collection[str] = ()) -> Reply:
+        """`taken` are the call ids in the request's messages."""
         self._emit(self._splitter.end())
         reply = self._reply
         reply.finish = self.finish
@@ -134,7 +144,9 @@ class Assembly:
                 # Mistral's templates accept only ids of nine letters and digits.
                 key = os.urandom(5).hex()[:9] if call.id in used else call.id
                 used.add(key)
-                reply.calls.append(ToolCall(key, _sound(call.name(offered)), _sound("".join(call.arguments))))
+                reply.calls.append(
+                    ToolCall(key, _sound(call.name(self._offered)), _sound("".join(call.arguments)))
+                )
         return reply
 
     def _choice(self, choice: _Choice) -> None:
@@ -166,7 +178,7 @@ class Assembly:
         if not isinstance(text, str):
             text = "" if text is None else json.dumps(text, ensure_ascii=False)
         call = None if alone else self._owner(fragment.index, key, named=bool(name))
-        if call and name and name != "".join(call.names[-1:]) and call.whole():
+        if call and name and call.names and name != call.names[-1] and self._separate(call, name):
             call = None
         elif call and text.lstrip().startswith("{") and call.whole():
             if name or call.named_again:
@@ -182,6 +194,11 @@ class Assembly:
         call.arguments += [text] if text else []
         call.named_again = not text and (bool(name) or call.named_again)
 
+    def _separate(self, call: _Call, name: str) -> bool:
+        """Whether `name` is another tool's, and not more of this call's."""
+        two_tools = name in self._offered and call.name(self._offered) in self._offered
+        return call.whole() or (two_tools and not name.startswith(call.name(self._offered)))
+
     def _owner(self, index: int | str | None, key: str, named: bool) -> _Call | None:
         """The call that a fragment continues. Neither index nor id is reliable alone."""
         placed = [call for call in self._calls if index is None or call.index in (index, None)]
@@ -189,7 +206,9 @@ class Assembly:
             return same[-1]
         if placed:
             return None if named and key and placed[-1].id else placed[-1]
-        return None
+        # Arguments alone open no call while the last one is unfinished, whatever their index.
+        stray = self._calls and not (named or key or self._calls[-1].whole())
+        return self._calls[-1] if stray else None
 
     def _mend(self, kind: str, text: str) -> str:
         """A server that counts in UTF-16 can cut an emoji in two."""

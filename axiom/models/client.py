@@ -41,21 +41,22 @@ class Model:
         """`request` is an OpenAI chat body without "model" and "stream". Raises `ModelError`."""
         # llama-server refuses to stream probabilities together with tools.
         mode = {"stream": False} if request.get("logprobs") else {"stream": True, **self._usage}
-        assembly = Assembly(on_delta)
+        assembly = Assembly([tool["function"]["name"] for tool in request.get("tools") or ()], on_delta)
         try:
             self._receive({**request, **mode, "model": self.name}, assembly)
         except ContextOverflow as overflow:
             self.context = min(self.context, overflow.context or self.context)
             raise
         except ModelError as error:
+            if assembly.begun and "incomplete" not in str(error):
+                raise ModelError(f"The reply is incomplete. {error}") from None
             if not (error.status and "stream_options" in mode and "stream_options" in str(error)):
                 raise
             self._usage = {}
             return self.chat(request, on_delta)
         self._check_name(assembly.model or self.name)
-        offered = [tool["function"]["name"] for tool in request.get("tools") or ()]
         taken = [call["id"] for said in request["messages"] for call in said.get("tool_calls") or ()]
-        return assembly.reply(offered, taken)
+        return assembly.reply(taken)
 
     def _check_name(self, actual: str) -> None:
         """LM Studio lets whichever model is loaded answer for a name that it does not know."""

@@ -11,6 +11,7 @@ from axiom.models.server import Server
 from axiom.user import User
 
 ENGINE = "embedded engine"
+NOBODY = User()
 
 
 def connect(
@@ -18,7 +19,7 @@ def connect(
     *,
     chosen: str | None = None,
     base_url: str | None = None,
-    user: User = User(),
+    user: User = NOBODY,
     download: bool = False,
 ) -> Model:
     """`name` is the manifest's, and `chosen` the user's, which alone may be a file.
@@ -39,13 +40,13 @@ def connect(
     return local.from_file(chosen, user) if is_file else local.by_name(name, user, download)
 
 
-def named_server(base_url: str | None, user: User = User()) -> Server | None:
+def named_server(base_url: str | None, user: User) -> Server | None:
     address = base_url or os.environ.get("AXIOM_BASE_URL", "").strip()
     return Server(address, os.environ.get("AXIOM_API_KEY"), user) if address else None
 
 
 def survey(
-    base_url: str | None = None, *, start: bool = False, user: User = User()
+    base_url: str | None = None, *, start: bool = False, user: User = NOBODY
 ) -> tuple[str, list[Offer]]:
     """Where models come from, and those that are there. `start` wakes an LM Studio that is stopped."""
     from axiom.models import lmstudio
@@ -65,6 +66,16 @@ def survey(
 def available(base_url: str | None = None) -> list[str]:
     """The names of the models that are there. Nothing is started or downloaded."""
     return [offer.name for offer in survey(base_url)[1]]
+
+
+def recommended(base_url: str | None, user: User) -> list[tuple[catalog.Recommended, bool]]:
+    """Each recommended model, and whether it is there."""
+    try:
+        there = {catalog.rank(name) for name in available(base_url)}
+    except ModelError as error:
+        user.notice(str(error))
+        there = set()
+    return [(model, model.installed or at in there) for at, model in enumerate(catalog.RECOMMENDED)]
 
 
 def _on_server(server: Server, name: str) -> Model:

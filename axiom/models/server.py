@@ -21,7 +21,7 @@ BUSY_RETRIES = 3
 
 
 class Server:
-    def __init__(self, address: str, key: str | None = None, user: User = User()) -> None:
+    def __init__(self, address: str, key: str | None, user: User) -> None:
         url = _url(address)
         path = url.path.rstrip("/").removesuffix("/chat/completions").removesuffix("/models") or "/v1"
         #: Where the OpenAI routes are. It holds no password, so messages may show it.
