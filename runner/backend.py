@@ -8,6 +8,8 @@ from runner.spec import Spec
 
 #: How much of the end of a call's printed output is kept.
 OUTPUT_BYTES = 16_384
+#: The request by which a worker without a broker says what it was refused. It only explains a failure.
+REFUSED = "refused"
 
 
 class SandboxError(Exception):
@@ -19,10 +21,14 @@ class Process(Protocol):
 
     #: The end of what it has printed. The supervisor empties it.
     output: bytearray
-    #: Bytes taken from its pipes, which the system counts as written but which reached no disk.
-    drained: int
-    #: What `send` has not yet got rid of.
-    unsent: bytes | memoryview
+
+    @property
+    def drained(self) -> int:
+        """Bytes taken from its pipes, which the system counts as written but which reached no disk."""
+
+    @property
+    def unsent(self) -> object:
+        """True while `send` has not got rid of what it was given."""
 
     def ready(self) -> None:
         """Wait until it exists. Raises `SandboxError`."""
@@ -67,4 +73,16 @@ def start(spec: Spec) -> Process:
         from runner.linux.client import LinuxProcess
 
         return LinuxProcess(spec)
+    if sys.platform == "win32":
+        from runner.windows.process import WindowsProcess
+
+        return WindowsProcess(spec)
+    if sys.platform == "darwin":
+        from runner.macos.process import MacProcess
+
+        return MacProcess(spec)
+    if sys.platform != "win32" and not spec.policy.confined:
+        from runner.spawn.posix import PosixProcess
+
+        return PosixProcess(spec)
     raise SandboxError(f"there is no sandbox for {sys.platform}")

@@ -2,9 +2,11 @@
 
 import os
 import stat
+import sys
 
 import msgspec
 
+from runner.rules import is_link
 from runner.spec import Spec, Tree
 
 
@@ -48,12 +50,22 @@ def remove_scratch(path: str) -> None:
         while pending:
             folder = pending.pop()
             for entry in list(os.scandir(folder)):
-                if entry.is_dir(follow_symlinks=False):
+                if entry.is_dir(follow_symlinks=False) and not is_link(entry.stat(follow_symlinks=False)):
                     os.chmod(entry.path, stat.S_IRWXU)
                     pending.append(os.path.join(path, os.urandom(8).hex()))
                     os.rename(entry.path, pending[-1])
                 else:
-                    os.unlink(entry.path)
+                    _unlink(entry.path)
             if folder != path:
                 os.rmdir(folder)
         os.rmdir(path)
+
+
+def _unlink(path: str) -> None:
+    try:
+        os.unlink(path)
+    except PermissionError:
+        if sys.platform != "win32" or is_link(os.lstat(path)):
+            raise
+        os.chmod(path, stat.S_IWRITE)  # Windows does not delete a read-only file.
+        os.unlink(path)

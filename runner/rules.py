@@ -1,6 +1,11 @@
 """Whether a policy lets a worker read or write a path."""
 
 import os
+import stat
+import sys
+from collections.abc import Callable
+
+from msgspec.structs import replace
 
 from runner.protocol import NOT_GRANTED
 from runner.spec import Policy, Tree
@@ -11,9 +16,14 @@ SECRETS = frozenset({".env", ".ssh", ".aws", ".gnupg", ".netrc", ".npmrc", ".pyp
 HOME_FOLDERS = ("appdata", "library")
 CODE_ENDINGS = (".py", ".pyc", ".pyd", ".so", "agent.json", "requirements.txt", "cases.json")
 
+#: The bit of a reparse tag that says that it stands for another name.
+_NAME_SURROGATE = 0x20000000
+
 
 def inside(path: str, root: str) -> bool:
     """Whether `path` is `root` or lies below it."""
+    if sys.platform == "win32":
+        path, root = os.path.normcase(path), os.path.normcase(root)
     return path.startswith(root) and (path == root or root[-1] == os.sep or path[len(root)] == os.sep)
 
 
@@ -26,19 +36,44 @@ def is_environment(folder: str) -> bool:
     return any(os.path.lexists(os.path.join(folder, mark)) for mark in ("pyvenv.cfg", "conda-meta"))
 
 
+def is_link(status: os.stat_result) -> bool:
+    """On Windows that includes junctions, but not the placeholders of OneDrive."""
+    if sys.platform == "win32":
+        return bool(status.st_reparse_tag & _NAME_SURROGATE)
+    return stat.S_ISLNK(status.st_mode)
+
+
+def with_runtime(policy: Policy, roots: list[str]) -> Policy:
+    """Add the system's roots. The runtime is readable whole, so one that holds user data becomes a tree."""
+    private = [policy.workspace, policy.home, *policy.hidden]
+    whole, trees = [], []
+    for root in dict.fromkeys(policy.runtime + roots):
+        if any(inside(path, root) for path in private):
+            trees.append(Tree(root, named=False))
+        else:
+            whole.append(root)
+    return replace(policy, runtime=whole, trees=policy.trees + trees)
+
+
 def _names(path: str) -> list[str]:
+    if sys.platform == "win32":
+        # `.env:x` and `.env::$DATA` are streams of `.env`.
+        path = os.sep.join(name.partition(":")[0] for name in path.split(os.sep))
     # FAT, exFAT and Windows shares ignore trailing dots and spaces.
     return [name.rstrip(". ") or name for name in path.casefold().split(os.sep) if name]
 
 
 class Rules:
-    def __init__(self, policy: Policy, scratch: str) -> None:
+    def __init__(
+        self, policy: Policy, scratch: str, is_environment: Callable[[str], bool] = is_environment
+    ) -> None:
+        self._is_environment = is_environment
         self.policy = policy
         self.scratch = scratch
 
     def refusal(self, path: str, write: bool, folder: bool = False) -> str | None:
         """Why `path` (absolute, free of links) is refused, or None. `folder`: it is about to become one."""
-        if inside(path, self.scratch) and not (write and path == self.scratch):
+        if self.scratch and inside(path, self.scratch) and not (write and path == self.scratch):
             return None
         if not write and any(inside(path, root) for root in self.policy.runtime):
             return None
@@ -81,7 +116,7 @@ class Rules:
         if code and any(inside(folded, root.casefold()) for root in self.policy.sources):
             return "it is the agent's own code"
         while path != os.path.dirname(path) and not (tree.named and path == tree.path):
-            if is_environment(path):
+            if self._is_environment(path):
                 return "it is part of a virtual environment"
             if path == tree.path:
                 break

@@ -1,16 +1,19 @@
 """One worker, as its owner sees it: make a call, hold it to its limits, and end it."""
 
 import signal
+import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from time import monotonic
 from typing import Any
 
 import msgspec
 
 from runner import backend
-from runner.backend import SandboxError
+from runner.backend import REFUSED, SandboxError
 from runner.protocol import (
+    Attempt,
     Frames,
     FrameTooLarge,
     FromWorker,
@@ -66,6 +69,7 @@ class Worker:
         self._meter = Meter(self._process, spec.limits)
         self._ready = False
         self._unmeasured = 0.0
+        self._refused: tuple[Attempt, ...] = ()
         # A default limit cannot be reached within one tick, but a tighter one can.
         self._measure_after = TICK if spec.limits == Limits(timeout=spec.limits.timeout) else 0.0
 
@@ -90,6 +94,9 @@ class Worker:
         except BaseException:
             self.close()
             raise
+        if self._refused:
+            report = msgspec.structs.replace(report, attempts=self._refused + report.attempts)
+            self._refused = ()
         output = process.output.decode(errors="replace")
         process.output.clear()
         return Ending(answer, report, output)
@@ -121,6 +128,10 @@ class Worker:
             raise SandboxError(said or f"as it started, {_death(self.close().exit)}") from None
         if not isinstance(message, Ready) or message.problem:
             raise SandboxError(getattr(message, "problem", "the worker did not report its confinement"))
+        if sys.platform != "linux" and not self._measure_after:
+            # Starting a new Python is not the skill's doing, and would use up a tight limit.
+            with suppress(EOFError):
+                self._meter.exceeded()
         self._ready = True
 
     def _follow(self, serve: Serve, cancel: threading.Event | None) -> Returned | Raised | Stopped:
@@ -153,7 +164,10 @@ class Worker:
                 if message is not None:
                     if not isinstance(message, Request) or process.unsent:
                         raise ProtocolError("a message out of turn")
-                    reply, waited = serve(message, deadline - now)
+                    if sys.platform != "linux" and message.method == REFUSED:
+                        self._refused, reply, waited = _refusals(message), Reply(), 0.0
+                    else:
+                        reply, waited = serve(message, deadline - now)
                     deadline += waited
                     if monotonic() > deadline:
                         return Stopped(limit="timeout")
@@ -167,10 +181,20 @@ class Worker:
             return Stopped(f"its worker sent something that is not a result ({error})")
 
 
+def _refusals(request: Request) -> tuple[Attempt, ...]:
+    try:
+        said = msgspec.convert(request.args.get("attempts"), tuple[Attempt, ...])
+    except msgspec.ValidationError as error:
+        raise ProtocolError(str(error)[:200]) from None
+    return tuple(Attempt(each.action, each.target[:1000], why=each.why[:200]) for each in said[:100])
+
+
 def _death(code: int | None) -> str:
     # A worker that only closes its pipe is killed, by signal 9.
     if code is None or code == -9:
         return "its worker was killed, or closed its connection"
+    if code >= 0xC0000000:  # An NTSTATUS error.
+        return f"its worker crashed with status 0x{code:X}"
     if code >= 0:
         return f"its worker exited with code {code}"
     names = {number.value: number.name for number in signal.Signals}

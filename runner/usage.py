@@ -1,9 +1,13 @@
 """What a worker and its descendants use, measured from outside."""
 
+import sys
 from contextlib import suppress
 
 from runner.backend import Process
 from runner.spec import MB, Limits
+
+if sys.platform == "darwin":
+    from runner.macos.usage import bytes_written
 
 
 class Meter:
@@ -40,7 +44,9 @@ class Meter:
                 if member.status() == psutil.STATUS_ZOMBIE and count > 1:
                     # A process whose first thread has left shows no memory under its own id.
                     memory += psutil.Process(member.threads()[-1].id).memory_info().rss
-                if hasattr(member, "io_counters"):
+                if sys.platform == "darwin":
+                    written += bytes_written(pid)
+                elif hasattr(member, "io_counters"):
                     # One counter misses memory-mapped files, and the other misses files held in memory.
                     io = member.io_counters()
                     written += max(io.write_bytes, getattr(io, "write_chars", 0))

@@ -17,7 +17,8 @@ import msgspec
 
 from runner import loader
 from runner.api import Api
-from runner.protocol import Frames, Invoke, Raised, Ready, Reply, Request, Returned, ToWorker, frame
+from runner.backend import REFUSED
+from runner.protocol import Attempt, Frames, Invoke, Raised, Ready, Reply, Request, Returned, ToWorker, frame
 from runner.spec import Spec
 
 _DECODER = msgspec.json.Decoder(ToWorker)
@@ -40,19 +41,36 @@ def environment(spec: Spec, scratch: str) -> dict[str, str]:
     folders = ("TMPDIR", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME")
     home = scratch if policy.subprocess and policy.confined else policy.home
     basics = {"HOME": home, "LANG": "C.UTF-8", "PATH": "/usr/local/bin:/usr/bin:/bin"}
+    if sys.platform == "win32":
+        system = os.environ.get("SYSTEMROOT", r"C:\Windows")
+        basics = dict.fromkeys(("TEMP", "TMP", "APPDATA", "LOCALAPPDATA"), scratch) | {
+            "USERPROFILE": home,
+            "SYSTEMROOT": system,
+            "SYSTEMDRIVE": system[:2],
+            "WINDIR": system,
+            "COMSPEC": rf"{system}\System32\cmd.exe",
+            "PATH": rf"{system}\System32;{system};{system}\System32\WindowsPowerShell\v1.0",
+            "PATHEXT": ".COM;.EXE;.BAT;.CMD",
+        }
     return dict.fromkeys(folders, scratch) | basics | policy.env
 
 
-def run(spec: Spec, scratch: str, confine: Callable[[], None]) -> NoReturn:
-    """Frames come on standard input and go to standard output; standard error takes all that is printed."""
+def run(
+    spec: Spec, scratch: str, confine: Callable[[], None], refused: list[Attempt] | None = None
+) -> NoReturn:
+    """Frames come on standard input and go to standard output; standard error takes all that is printed.
+
+    Where no broker watches, `refused` collects what the worker itself saw refused.
+    """
     channel = _Channel(os.dup(0), os.dup(1))
-    null = os.open(os.devnull, os.O_RDONLY)
+    null = _empty_input()
     os.dup2(null, 0)
     os.close(null)
     os.dup2(2, 1)
     try:
+        variables = environment(spec, scratch)
         os.environ.clear()
-        os.environ.update(environment(spec, scratch))
+        os.environ.update(variables)
         os.chdir(spec.policy.workspace)
         confine()
     except Exception as error:
@@ -72,6 +90,18 @@ def run(spec: Spec, scratch: str, confine: Callable[[], None]) -> NoReturn:
             pass
         if os.getpid() != pid:  # The skill forked, and both copies returned.
             os._exit(0)
+        if refused:
+            with suppress(UnicodeError):
+                channel.request(REFUSED, {"attempts": refused[:]})
+            refused.clear()
+
+
+def _empty_input() -> int:
+    if sys.platform != "win32":
+        return os.open(os.devnull, os.O_RDONLY)
+    empty, end = os.pipe()  # An AppContainer cannot open NUL.
+    os.close(end)
+    return empty
 
 
 class _Channel:
