@@ -68,8 +68,8 @@ def test_big_folders_and_files_give_short_results(starter):
     assert "[50 more." in starter.call("list-files", {"folder": "many"}).text
     assert "more matches" in starter.call("search-files", {"text": "common"}).text
     first, second = starter.call("search-files", {"text": "needle"}).text.split("\n")
-    assert first == "lines, line 600001: needle"
-    assert second.startswith("one-line, line 1: xx") and "needle" in second and len(second) < 200
+    assert first == "Found in lines, line 600001: needle"
+    assert second.startswith("Found in one-line, line 1: xx") and "needle" in second and len(second) < 200
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs named pipes and the file broker")
@@ -77,8 +77,8 @@ def test_protected_and_binary_files_are_skipped_and_counted(starter):
     put({".env": "token=canary", "photo.png": b"\x89PNG\0token", "a.txt": "token here"})
     os.mkfifo("pipe")
     assert starter.call("search-files", {"text": "token"}).text.split("\n") == [
-        "a.txt, line 1: token here",
-        "[Files not searched, being protected or not UTF-8 text: 3.]",
+        "[Skipped as protected or not UTF-8 text: 3.]",
+        "Found in a.txt, line 1: token here",
     ]
     assert "binary" in starter.call("read-file", {"path": "photo.png"}).error
     refused = starter.call("read-file", {"path": ".env"})

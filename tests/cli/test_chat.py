@@ -11,6 +11,7 @@ import pytest
 
 from axiom.conversation import history
 from axiom.harness.scripted import Raw, ScriptedModel, call, delta, error, say, stream
+from axiom.models.catalog import RECOMMENDED
 from tests.helpers import axiom, eventually, skill, write_agent
 from tests.screen import Screen
 
@@ -221,6 +222,18 @@ def test_a_dumb_terminal_gets_no_escape_codes(agent, workspace):
         screen.sees("  Saved.")
         assert (workspace / "a").exists()
         assert "\x1b" not in screen.raw
+
+
+@at_terminal
+def test_a_missing_recommended_model_is_offered(tmp_path, workspace):
+    model = RECOMMENDED[0]
+    agent = write_agent(tmp_path / "Plain", "", {}, model={"name": model.name})
+    # With this home and PATH, no LM Studio is found.
+    with Screen("--run", agent, env={"HOME": str(tmp_path), "PATH": str(tmp_path)}, columns=200) as screen:
+        screen.sees(f"{model.name} ({model.size})? [y/N]")
+        screen.enter("n", at="[y/N]")
+        assert screen.exit_code() == 1
+        assert f"axiom --pull {model.name}" in screen.text
 
 
 def test_piped_lines_are_messages_and_never_approval(agent, workspace):
