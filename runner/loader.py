@@ -35,15 +35,20 @@ def prepare(code: Code) -> None:
         beside = os.path.dirname(os.path.normpath(os.path.join(code.folder, code.module)))
         sys.path[:0] = dict.fromkeys([beside, code.folder])
     for folder in code.sites:
-        site.addsitedir(folder)
+        if folder.endswith(".pth"):  # This one file, and none of the others beside it.
+            site.addpackage(*os.path.split(folder), None)
+        else:
+            site.addsitedir(folder)
     sys.path += code.path
     sys.meta_path.append(_NamedPackages(code.packages))
 
 
 def load(code: Code) -> Callable[..., Any]:
+    """`code.function` is a name, or `name text` for the function that `name(text)` makes."""
     module = import_module(code.module) if code.folder is None else _import_file(code.folder, code.module)
-    function: Callable[..., Any] = getattr(module, code.function)
-    return function
+    name, is_maker, text = code.function.partition(" ")
+    function: Callable[..., Any] = getattr(module, name)
+    return function(text) if is_maker else function
 
 
 def _import_file(folder: str, file: str) -> ModuleType:

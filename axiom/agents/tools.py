@@ -1,14 +1,17 @@
 """Installed tools as skills: what their signatures say, and the agent that holds them."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import msgspec
 
 from axiom.agents.agent import Agent
-from axiom.agents.manifest import Argument, Behaviour, Manifest, Model, Skill
+from axiom.agents.manifest import Argument, ArgumentType, Behaviour, Manifest, Model, Permissions, Skill
 from axiom.agents.permissions import parse_grants
 from axiom.agents.providers import Published
 from axiom.contracts import ToolMetadata
+
+_DEFAULTS = Permissions()
 
 
 class Signature(msgspec.Struct, frozen=True):
@@ -18,10 +21,11 @@ class Signature(msgspec.Struct, frozen=True):
     #: The whole docstring.
     doc: str = ""
     args: list[Argument] = []
-    #: Each default, as JSON.
-    defaults: dict[str, str] = {}
-    #: The arguments that no one manifest type covers. They are listed as strings, but take any JSON value.
-    untyped: list[str] = []
+    #: The defaults other than None.
+    defaults: dict[str, Any] = {}
+    #: The arguments that no one manifest type covers, and so are listed as strings. Each has the types that
+    #: it takes, or none if it takes any.
+    untyped: dict[str, list[ArgumentType]] = {}
     #: The arguments for which null differs from leaving them out.
     nullable: list[str] = []
     #: Whether it names no parameter but `**kwargs`, and so takes any.
@@ -30,10 +34,14 @@ class Signature(msgspec.Struct, frozen=True):
 
 
 def provider_agent(
-    tools: Sequence[Published], *, grant: Iterable[str] = (), unconfined: bool = False
+    tools: Sequence[Published],
+    *,
+    grant: Iterable[str] = (),
+    unconfined: bool = False,
+    permissions: Permissions = _DEFAULTS,
 ) -> Agent:
     """An agent that adopts these tools of one package, with none on its safe list."""
     package = tools[0].package
-    skills = {tool.name: Skill(tool=tool.name) for tool in tools}
+    skills = {tool.name: Skill(tool=tool.name, permissions=permissions) for tool in tools}
     manifest = Manifest(package, "", Model("auto"), Behaviour(skills))
     return Agent(package, f"tools:{package}", manifest, "", grants=parse_grants(grant), unconfined=unconfined)

@@ -5,6 +5,7 @@ import os
 import site
 import sys
 from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -13,6 +14,9 @@ from axiom.agents.agent import Agent
 from axiom.agents.permissions import effective
 from runner.rules import inside
 from runner.spec import Code, Limits, Policy, Spec, Tree
+
+if TYPE_CHECKING:
+    from axiom.agents.layout import Layout
 
 
 class Setting(msgspec.Struct, frozen=True):
@@ -44,23 +48,43 @@ def journals(workspace: str, data: str | None = None) -> str:
 
 def spec_for(agent: Agent, name: str, setting: Setting) -> Spec:
     skill = agent.manifest.skills[name]
-    granted = effective(agent, name)
     sites, packages = _own_packages()
     dependencies = [os.path.realpath(agent.dependencies)] if agent.dependencies else []
     snapshot = os.path.realpath(agent.snapshot)
     assert skill.module is not None and skill.function_name is not None
     code = Code(skill.module, skill.function_name, snapshot, dependencies, sites, packages)
+    return _spec(agent, name, setting, code, [snapshot, *dependencies, *sites], [])
+
+
+def hosted_spec(agent: Agent, name: str, setting: Setting, layout: "Layout", function: str) -> Spec:
+    """For a skill that adopts a tool. `function` is one in `axiom.calls.hosted`, as `module:function`.
+
+    The agent's own code and packages stay out, so they cannot stand in for the provider's.
+    """
+    sites, packages = _own_packages()
+    module, _, function = function.partition(":")
+    # Only a folder made for packages is readable whole. In any other, protected names stay protected.
+    loose = [folder for folder in layout.folders if folder not in sites]
+    code = Code(f"axiom.calls.hosted.{module}", function, None, layout.hooks, [*loose, *sites], packages)
+    return _spec(agent, name, setting, code, sites, [*loose, *layout.projects])
+
+
+def _spec(
+    agent: Agent, name: str, setting: Setting, code: Code, runtime: list[str], projects: list[str]
+) -> Spec:
+    skill = agent.manifest.skills[name]
+    granted = effective(agent, name)
     variables = os.environ if setting.variables is None else setting.variables
     names = [key for key in variables if key != "AXIOM_API_KEY"] if agent.unconfined else granted.env
     source = [os.path.realpath(agent.source)] if agent.source else []
     policy = Policy(
         setting.workspace,
         setting.home,
-        _trees(agent, name, setting),
-        runtime=[snapshot, *dependencies, *sites, *packages.values()],
+        _trees(agent, name, setting) + [Tree(project, named=False) for project in projects],
+        runtime=[*runtime, *code.packages.values()],
         hidden=[settings.home(), *filter(None, [setting.data])],
         fixed=_running_program() + [path for path in source if os.path.isfile(path)],
-        sources=source,
+        sources=source + projects,
         network=granted.network is True,
         subprocess=granted.subprocess,
         env={key: variables[key] for key in names if key in variables},

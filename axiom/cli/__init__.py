@@ -13,16 +13,21 @@ def main() -> None:
         # Pipes carry UTF-8 whatever the code page is.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
+    sys.exit(run_words(sys.argv[1:]))
+
+
+def run_words(words: list[str]) -> int:
+    """Run one command line and return its exit code."""
     try:
-        sys.exit(_dispatch(*sys.argv[1:]))
+        return _dispatch(*words)
     except (AxiomError, OSError) as error:
         from axiom.text import printable
 
         if not isinstance(error, BrokenPipeError):
             print(f"axiom: {printable(str(error))}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, UsageError) else 1)
+        return 2 if isinstance(error, UsageError) else 1
     except KeyboardInterrupt:
-        sys.exit(130)
+        return 130
 
 
 def _dispatch(word: str = "--help", *args: str) -> int:

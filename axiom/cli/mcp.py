@@ -1,0 +1,66 @@
+"""`axiom --mcp`."""
+
+import signal
+from collections.abc import Collection
+from importlib.util import find_spec
+
+import click
+
+from axiom.cli import options
+from axiom.errors import AxiomError, UsageError
+from axiom.text import did_you_mean
+
+
+@click.command()
+@click.argument("agent", required=False)
+@options.allow
+@click.option("--yes", is_flag=True, help="Approve every call.")
+@options.trust
+@options.cwd
+@options.grant
+@options.unconfined
+def command(
+    agent: str | None,
+    allow: tuple[str, ...],
+    yes: bool,
+    trust: bool,
+    cwd: str | None,
+    grant: tuple[str, ...],
+    unconfined: bool,
+) -> None:
+    """Serve AGENT's skills, or else the installed tools, to an MCP client on stdin and stdout."""
+    if find_spec("mcp") is None:
+        raise AxiomError(
+            "Serving MCP needs an extra. Run ./install again, or pip install 'axiom-agents[mcp]'."
+        )
+    from axiom.agents.load import load
+    from axiom.calls.skills import NOBODY, Skills, approver
+    from axiom.cli.terminal import TerminalUser, describe
+    from axiom.library.installed import Installed
+    from axiom.mcp.exchange import ClientUser
+    from axiom.mcp.offers import AgentOffer, InstalledOffer
+    from axiom.mcp.server import serve
+
+    terminal = TerminalUser()
+    user, allowed = ClientUser(terminal), approver(NOBODY, allow, yes)
+    # The SDK's reader cannot be interrupted until a line comes. Workers end with this process.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if agent is None:
+        with Installed(cwd=cwd, grant=grant, unconfined=unconfined, user=user) as installed:
+            _check(allow, installed.known, "no such tool is installed")
+            serve(InstalledOffer(installed), "axiom", allowed, describe)
+        return
+    loaded = load(agent, trust=trust, grant=grant, unconfined=unconfined, user=terminal)
+    _check(allow, loaded.manifest.skills, f"{agent} has no such skill")
+    with Skills(loaded, cwd=cwd, user=user) as skills:
+        for error in skills.broken.values():
+            terminal.notice(str(error))
+        skills.warm()
+        serve(AgentOffer(skills), loaded.name, allowed, describe)
+
+
+def _check(allow: tuple[str, ...], known: Collection[str], problem: str) -> None:
+    for name in allow:
+        if name not in known:
+            hint = did_you_mean(name, known) or f" There are: {', '.join(known) or 'none'}."
+            raise UsageError(f"--allow names {name!r}, but {problem}.{hint}")
