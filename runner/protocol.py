@@ -11,21 +11,33 @@ import msgspec
 T = TypeVar("T")
 
 Action = Literal["read", "write", "network", "subprocess", "signal", "system"]
+#: Told apart only for an observed worker. To "look" is to ask for a path's metadata.
+Observed = Literal["look", "delete", "lookup", "listen"]
 
 #: Two reasons for a refusal that a manifest can remove.
 NOT_GRANTED = "it is outside what the skill is granted"
 TOO_LARGE = "it is too large to keep for --undo"
+#: Said of an observed attempt on a path.
+MISSING = "nothing is there"
+#: The address at which an observed worker's name lookups are answered. It is reserved for examples.
+NAME_SERVER = "192.0.2.53"
 
 
 class Attempt(msgspec.Struct, frozen=True):
     """Something that a skill tried, as seen from outside its worker."""
 
-    action: Action
+    action: Action | Observed
     #: A path, address, program or system call.
     target: str
     allowed: bool = False
     #: Why a path was refused.
     why: str = ""
+    #: What an observed worker sent to that address.
+    data: bytes = b""
+
+
+#: Ends an observed call's attempts, unless some were lost.
+ALL_SEEN = Attempt("system", "nothing else", allowed=True)
 
 
 class Change(msgspec.Struct, frozen=True):

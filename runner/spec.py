@@ -31,6 +31,15 @@ class Tree(msgspec.Struct, frozen=True):
     named: bool = True
 
 
+class Observe(msgspec.Struct, frozen=True):
+    """Log all that a worker attempts, and give it decoys for files and inert sockets. Only Linux can."""
+
+    #: The folder that stands for /. The worker may do anything in it, and no tree is served.
+    root: str
+    #: Whether to log a new process that runs no program. Doing so can make a shell's fork fail.
+    forks: bool = True
+
+
 class Policy(msgspec.Struct, frozen=True):
     """What a worker may reach. Every path is absolute and free of links."""
 
@@ -50,6 +59,7 @@ class Policy(msgspec.Struct, frozen=True):
     subprocess: bool = False
     env: dict[str, str] = {}
     confined: bool = True
+    observe: Observe | None = None
 
 
 class Limits(msgspec.Struct, frozen=True):

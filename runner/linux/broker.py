@@ -27,7 +27,7 @@ _NAMES = {number: name for name, number in kernel.NUMBERS.items()}
 Handler = Callable[[Files, Caller, Sequence[int]], Answer]
 
 #: Every older form of a file call, as its newest.
-_FILE_CALLS: dict[str, Handler] = {
+FILE_CALLS: dict[str, Handler] = {
     "open": lambda f, c, a: f.open(c, AT_FDCWD, a[0], signed(a[1]), a[2]),
     "creat": lambda f, c, a: f.open(c, AT_FDCWD, a[0], os.O_CREAT | os.O_WRONLY | os.O_TRUNC, a[1]),
     "openat": lambda f, c, a: f.open(c, signed(a[0]), a[1], signed(a[2]), a[3]),
@@ -92,15 +92,18 @@ class Broker:
         memory = self._memory or os.open(f"/proc/{thread}/mem", os.O_RDONLY)
         try:
             if self._memory is None:
-                # Had the caller died, its id could by now be another process's.
-                fcntl.ioctl(self.listener, _IS_VALID, struct.pack("Q", key))
+                self._confirm(key)
             caller = Caller(thread, memory)
-            if handler := _FILE_CALLS.get(name):
+            if handler := FILE_CALLS.get(name):
                 return handler(self._files, caller, args)
             return self._other(caller, name, args)
         finally:
             if self._memory is None:
                 os.close(memory)
+
+    def _confirm(self, key: int) -> None:
+        """Had the caller died, its id could by now be another process's."""
+        fcntl.ioctl(self.listener, _IS_VALID, struct.pack("Q", key))
 
     def _hand_over(self, key: int, opened: Opened) -> None:
         flags = os.O_CLOEXEC if opened.close_on_exec else 0

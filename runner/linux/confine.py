@@ -3,6 +3,7 @@
 import os
 import resource
 import socket
+import struct
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -25,7 +26,7 @@ def confine(launch: Launch, broker: socket.socket) -> None:
 def _confine(launch: Launch, broker: socket.socket) -> None:
     policy = launch.spec.policy
     _set_rlimits(launch.spec)
-    if not policy.confined:
+    if not policy.confined and not policy.observe:
         # Without a filter a child can leave the process group, but this keeps it in the tree.
         kernel.prctl(kernel.PR_SET_CHILD_SUBREAPER, 1)
         return
@@ -35,13 +36,19 @@ def _confine(launch: Launch, broker: socket.socket) -> None:
         raise SandboxError("this kernel has no Landlock (it needs Linux 5.14, with Landlock switched on)")
     if len(os.listdir("/proc/self/task")) != 1:
         raise SandboxError("a worker had a second thread, which would have stayed unconfined")
+    if policy.observe and not launch.brokered:
+        raise SandboxError("another supervisor holds the seccomp listener, so nothing can be observed")
     landlock.restrict(_grants(launch), launch.abi, policy.network)
     # Before the filter, so that it is Landlock that refuses and not the broker.
     canary.check_file(launch.canaries.outside, "a file outside its grants")
-    code = seccomp.program(policy.network, policy.subprocess, launch.brokered)
+    if policy.observe:
+        code = seccomp.observing_program(policy.subprocess, policy.observe.forks)
+    else:
+        code = seccomp.program(policy.network, policy.subprocess, launch.brokered)
     listener = seccomp.install(code, listen=launch.brokered)
     if launch.brokered:
-        socket.send_fds(broker, [b"."], [listener])
+        rights = (socket.SOL_SOCKET, socket.SCM_RIGHTS, struct.pack("i", listener))
+        broker.sendmsg([b"."], [rights], seccomp.HANDOVER)
         os.close(listener)
     broker.shutdown(socket.SHUT_WR)
     canary.check_file(launch.canaries.protected, "a protected file")

@@ -44,6 +44,13 @@ _FCNTLS = (
 #: GET_DUMPABLE, SET_NAME, GET_NAME, GET_SECCOMP, CAPBSET_READ, GET_NO_NEW_PRIVS, SET_VMA.
 _PRCTLS = (3, 15, 16, 21, 23, 39, 0x53564D41)
 
+#: Calls that give or take a socket's address, and calls that ask for a path's metadata.
+ADDRESSED = ("sendto", "sendmsg", "sendmmsg", "getsockname", "getpeername")
+_LOOKS = ("stat", "lstat", "access", "faccessat", "faccessat2")
+_AT_EMPTY_PATH = 0x1000
+#: Flags that mark the message which carries the listener. No broker could answer for that one.
+HANDOVER = socket.MSG_DONTROUTE | socket.MSG_EOR
+
 
 def _fail(number: int) -> Program:
     return ((_RETURN, 0, 0, 0x00050000 | number),)
@@ -92,7 +99,26 @@ def _decisions(network: bool, subprocess: bool, brokered: bool) -> dict[str, Pro
 
 @functools.cache
 def program(network: bool, subprocess: bool, brokered: bool) -> bytes:
-    table = _decisions(network, subprocess, brokered)
+    return _assemble(_decisions(network, subprocess, brokered))
+
+
+@functools.cache
+def observing_program(subprocess: bool, forks: bool) -> bytes:
+    """That of a worker with no network, which also asks about much that such a worker does unasked."""
+    table = _decisions(False, subprocess and not forks, True)
+    table |= dict.fromkeys((*ADDRESSED, *_LOOKS, "execve", "execveat"), ASK)
+    table |= dict.fromkeys(calls.IDENTITY, ALLOW)
+    # With this flag they are how the C library asks about a descriptor.
+    for name, position in (("newfstatat", 3), ("statx", 2)):
+        table[name] = _when(position, [_AT_EMPTY_PATH], ALLOW, ASK, mask=_AT_EMPTY_PATH)
+    table["sendto"] = _when(5, [0], ALLOW, ASK)
+    table["sendmsg"] = _when(2, [HANDOVER], ALLOW, ASK)
+    # An inert socket has no options of IP or TCP, so setting one does nothing and succeeds.
+    table["setsockopt"] = _when(1, [socket.SOL_SOCKET], ALLOW, _fail(0))
+    return _assemble(table)
+
+
+def _assemble(table: dict[str, Program]) -> bytes:
     by_number = {number: table[name] for name, number in kernel.NUMBERS.items() if name in table}
     unknown = _fail(errno.ENOSYS)
     code = [

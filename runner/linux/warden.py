@@ -74,12 +74,23 @@ class Warden:
             # None comes from an unconfined worker, or from one that failed and will say why.
             for listener in socket.recv_fds(ours, 1, 1)[1]:
                 cleanup.callback(os.close, listener)
-                self._record = Record(spec, scratch, pid, self._shared)
-                broker = Broker(listener, pid, Rules(policy, scratch), self._record)
+                broker = self._broker(listener, pid, spec, scratch)
                 cleanup.callback(broker.close)
         with suppress(OSError):
             self._link.send(Started(pid))
         return broker
+
+    def _broker(self, listener: int, pid: int, spec: Spec, scratch: str) -> Broker:
+        if spec.policy.observe is None:
+            self._record = Record(spec, scratch, pid, self._shared)
+            return Broker(listener, pid, Rules(spec.policy, scratch), self._record)
+        from runner.linux.decoy import DecoyRules
+        from runner.linux.observer import Observation, Observer
+
+        self._record = Observation(spec, scratch, pid, self._shared)
+        return Observer(
+            listener, pid, DecoyRules(spec.policy, scratch, spec.policy.observe.root), self._record
+        )
 
     def _serve(self, broker: Broker | None) -> None:
         link = self._link.socket.fileno()
