@@ -37,6 +37,11 @@ _NO_BROKER = (
     "create files beside protected ones, new dot-files elsewhere in a grant are not refused, and --undo, "
     "the list of changed files and the observed half of --vet are unavailable."
 )
+_IN_FORCE = {
+    "win32": "An AppContainer inside a Job Object is in force.",
+    "darwin": "A deny-by-default Seatbelt profile is in force.",
+}
+_ELSEWHERE = "--undo, the list of changed files and the observed half of --vet need Linux's file broker."
 
 
 def check_sandbox() -> list[tuple[bool, str]]:
@@ -65,4 +70,7 @@ def check_sandbox() -> list[tuple[bool, str]]:
         results.append((True, f"Landlock ABI {landlock.version()} and a seccomp allow-list are in force."))
         # Only the broker reports attempts.
         results.append((True, "The file broker is serving.") if outcome.attempts else (False, _NO_BROKER))
+    else:
+        results.append((True, _IN_FORCE[sys.platform]))
+        results.append((True, _ELSEWHERE))
     return results

@@ -19,6 +19,8 @@ import fcntl  # noqa: E402
 
 from runner.spawn.posix import PosixProcess  # noqa: E402
 
+#: Not every build of Python has it in `os`.
+_O_NOFOLLOW_ANY = 0x20000000
 #: Not /System itself, below which the whole disk is mounted again.
 _ALWAYS = """
     /System/Library /System/Cryptexes /System/Volumes/Preboot/Cryptexes /usr/lib /usr/share
@@ -81,7 +83,7 @@ def _spelling(path: str) -> str:
     # A link in a granted path must not carry the grant elsewhere.
     if os.path.realpath(path) == path and (os.path.isdir(path) or os.path.isfile(path)):
         with suppress(OSError):
-            descriptor = os.open(path, os.O_EVTONLY | os.O_NOFOLLOW_ANY)
+            descriptor = os.open(path, os.O_EVTONLY | _O_NOFOLLOW_ANY)
             try:
                 return os.fsdecode(fcntl.fcntl(descriptor, fcntl.F_GETPATH, bytes(1024)).rstrip(b"\0"))
             finally:

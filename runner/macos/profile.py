@@ -96,7 +96,7 @@ class _Writer:
     def scratch(self, scratch: str) -> list[str]:
         """Below its top level, names are protected as elsewhere, or moving a folder here would open it."""
         within = self._below(scratch, "/[^/]")
-        secrets = self._secrets(scratch, "/[^/]+")
+        secrets = self._secrets(scratch, "/[^/]+") + self._git_settings(scratch)
         return [
             _allow("file-read* file-map-executable", self.subpath(scratch), secrets),
             _allow("file-write*", within, [self._below(scratch, f"/[^/]+{_ANY}/[.]")]),
@@ -135,8 +135,7 @@ class _Writer:
             if _meet(root, tree.path) and (tree.named or tree.path == root or not inside(tree.path, root))
         ]
         closed += self._secrets(tree.path if tree.named else "/")
-        if not policy.subprocess:
-            closed.append(self._below("/", f"{_ANY}/{_word('.git')}{_TAIL}{_ANY}/{_word('config')}{_TAIL}$"))
+        closed += self._git_settings("/")
         if inside(policy.home, tree.path):
             closed.append(self._below(policy.home, f"/([.]|({_words(HOME_FOLDERS)}){_TAIL}(/|$))"))
         return closed
@@ -154,6 +153,10 @@ class _Writer:
                 deeper = max(root, tree.path, key=len)
                 closed.append(self._below(deeper, f"{_ANY}/[^/]*({_words(CODE_ENDINGS)}){_TAIL}$"))
         return closed
+
+    def _git_settings(self, root: str) -> list[str]:
+        pattern = f"{_ANY}/{_word('.git')}{_TAIL}{_ANY}/{_word('config')}{_TAIL}$"
+        return [] if self._policy.subprocess else [self._below(root, pattern)]
 
     def _secrets(self, root: str, skipped: str = "") -> list[str]:
         start = f"{skipped}{_ANY}/"

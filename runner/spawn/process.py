@@ -38,7 +38,7 @@ class SpawnedProcess(ABC):
                 launch = replace(launch, spec=replace(spec, policy=policy), listener=self.listen())
             self._pipes.send(encode(self.spawn(launch, self._pipes.theirs)))
         except (OSError, SandboxError) as error:
-            self._problem = str(error)
+            self._problem = str(error).rstrip(".")
         except BaseException:
             self._pipes.close()
             self.cleanup.close()

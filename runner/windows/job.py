@@ -159,9 +159,7 @@ class Job:
         self._process, self.pid = started.hProcess, started.dwProcessId
 
     def _suspend(self, pid: int) -> None:
-        handle = api.OpenProcess(
-            api.PROCESS_SUSPEND_RESUME | api.PROCESS_QUERY_LIMITED_INFORMATION, False, pid
-        )
+        handle = api.OpenProcess(api.PROCESS_SUSPEND_RESUME | api.PROCESS_QUERY_INFORMATION, False, pid)
         is_ours = api.BOOL()
         try:
             # Its id may have passed to a stranger since it was listed.

@@ -55,8 +55,10 @@ class Lease:
     def end(self) -> None:
         """What cannot be undone now stays on record for `sweep`."""
         with suppress(OSError):
-            with self._file:
+            try:
                 _undo(self._record)
+            finally:
+                self._file.close()
             os.unlink(self._file.name)
 
 

@@ -34,7 +34,8 @@ def _wake_asyncio_without_sockets() -> None:
 
     def wake(loop: Any) -> None:
         if (proactor := loop._proactor) is not None and proactor._iocp is not None:
-            _overlapped.PostQueuedCompletionStatus(proactor._iocp, 0, 0, 0)
+            # The loop skips an address that it does not know, but takes zero for an error.
+            _overlapped.PostQueuedCompletionStatus(proactor._iocp, 0, 0, 1)
 
     def nothing(loop: Any, future: Any = None) -> None:
         pass
