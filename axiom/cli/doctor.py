@@ -1,5 +1,6 @@
 """`axiom --doctor`."""
 
+from collections.abc import Callable
 from functools import partial
 
 import click
@@ -19,7 +20,7 @@ def command(model: str | None, base_url: str | None) -> int:
     """Check the server, have a model answer, and try the sandbox. No model is downloaded."""
     user = TerminalUser()
     user.present = False
-    checks = {
+    checks: dict[str, Callable[[], list[tuple[bool, str]]]] = {
         "Server": partial(check_server, base_url, user),
         "Model": partial(check_model, model, base_url, user),
         "Sandbox": check_sandbox,

@@ -182,7 +182,8 @@ class Assembly:
             call = None
         elif call and text.lstrip().startswith("{") and call.whole():
             if name or call.named_again:
-                call, name = None, name or call.names[-1]
+                name = name or call.names[-1]
+                call = None
             elif call.arguments == ["{}"]:  # It only held the place of the real arguments.
                 call.arguments.clear()
         if call is None:

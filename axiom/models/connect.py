@@ -85,6 +85,11 @@ def _on_server(server: Server, name: str) -> Model:
     offer = Offer(name) if offered is None else served.choose(name, offered)
     if offer is None and name == "auto":
         raise ModelError(f"The server at {server.url} offers no chat model. Download or load one there.")
+    if offer is None and name.lower().endswith(".gguf"):
+        raise ModelError(
+            f"The server at {server.url} does not offer {name!r}. To run that file in the {ENGINE}, "
+            "leave out --base-url and unset AXIOM_BASE_URL."
+        )
     if offer is None:
         raise offers.missing(name, f"The server at {server.url}", [each.name for each in offered or ()])
     return served.start(server, offer, name)

@@ -52,6 +52,8 @@ def pull(name: str, user: User) -> str:
     from axiom import packages
     from axiom.models import downloads, engine
 
+    if os.environ.get("AXIOM_BASE_URL"):
+        user.notice("The server that AXIOM_BASE_URL names does not get this download.")
     if lmstudio.program():
         model = RECOMMENDED[0] if name == "auto" else catalog.lookup(name)
         # Started first, so that the daemon does not inherit this terminal from the download.
