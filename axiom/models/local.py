@@ -96,8 +96,8 @@ def _agree(name: str, user: User, download: bool, hub: bool) -> Recommended:
         )
     if name == "auto" and not (download or user.present):
         raise ModelError(
-            f"No model is installed. Pass --yes or run 'axiom --pull auto' to download {model.name} "
-            f"({model.size}), or the next in 'axiom --lsgmod' if the hub refuses that one."
+            f"No model is installed. Run 'axiom --pull auto' (or add --yes to --ask or --run) to download "
+            f"{model.name} ({model.size}), or the next in 'axiom --lsgmod' if the hub refuses that one."
         )
     if name == "auto" and hub:
         from axiom.models import downloads

@@ -110,7 +110,7 @@ def test_auto_offers_the_first_model_that_the_hub_serves(mock):
     with pytest.raises(ModelError, match="not installed"):
         connect("auto", user=user)
     assert user.questions == [f"Download the model {SMOL.name} (3.4 GB)?"]
-    with pytest.raises(ModelError, match="Pass --yes"):
+    with pytest.raises(ModelError, match="--pull auto"):
         connect("auto")
     with pytest.raises(hub.Refused, match=QWEN.file):
         connect(QWEN.name, download=True)
