@@ -1,5 +1,6 @@
 """Installing a provider into the environment that Axiom runs from."""
 
+import glob
 import os
 import subprocess
 import sys
@@ -17,31 +18,19 @@ from axiom.errors import AxiomError, UsageError
 
 def add_tools(wanted: Sequence[str], *, editable: bool = False) -> dict[str, list[str]]:
     """Install requirements, wheels or project folders. Returns the tools of each package that changed."""
-    operands = [word for text in wanted for word in _operands(text, editable)]
     before = _records()
-    options = ["--quiet", "--color", "never", "--no-config", "--no-python-downloads", "--no-sources"]
-    # Workers cannot write bytecode, and no skill may change the environment through a link to uv's cache.
-    options += ["--compile-bytecode", "--no-cache", "--link-mode", "copy", "--python", sys.executable]
-    # The user's own folder has to be built; nothing from an index is.
-    options += ["--only-binary", ":all:"]
     with tempfile.TemporaryDirectory(dir=settings.folder("packages")) as private:
-        done = subprocess.run(
-            [find_uv_bin(), "pip", "install", *options, "--constraints", "-", *operands],
-            input="\n".join(_own_requirements()),
-            cwd=private,
-            env=packages._environment(),
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-        )
-    if done.returncode:
-        said = " ".join(done.stderr.split())[:1000].rstrip(".")
-        raise AxiomError(
-            f"Could not install {', '.join(wanted)}: {said}. "
-            "Check the name, the Python version that it needs and the network."
-        )
+        operands = [_operand(text, editable, private) for text in wanted]
+        # Workers cannot write bytecode. Nothing from an index is built, so none of its code runs here.
+        command = ["pip", "install", "--compile-bytecode", "--link-mode", "copy", "--only-binary", ":all:"]
+        command += [
+            "--constraints",
+            "-",
+            *["--reinstall-package=" + _name(each) for each in operands if each.endswith(".whl")],
+        ]
+        _uv([*command, *operands], private, ", ".join(wanted), "\n".join(_own_requirements()))
     changed = {package for package, record in _records().items() if before.get(package) != record}
-    changed |= {providers.package_name(f"{_name(text)}.dist-info") for text in wanted}
+    changed |= {providers.package_name(f"{_name(text)}.dist-info") for text in wanted if not _is_path(text)}
     found: dict[str, list[str]] = {}
     for name, published in providers.catalogue().items():
         for tool in published:
@@ -51,29 +40,51 @@ def add_tools(wanted: Sequence[str], *, editable: bool = False) -> dict[str, lis
 
 
 def _is_path(text: str) -> bool:
+    """As with agents, a bare name never means a folder, whatever is in the current one."""
     return "://" not in text and (
         text in (".", "..") or "/" in text or os.sep in text or text.endswith(".whl")
     )
 
 
 def _name(text: str) -> str:
-    """The package's name, where the text shows it."""
+    """Of a requirement or a wheel, spelt as in a file's name."""
     name = os.path.basename(text).partition("-")[0] if _is_path(text) else Requirement(text).name
     return name.replace("-", "_")
 
 
-def _operands(text: str, editable: bool) -> list[str]:
-    """As with agents, a bare name never means a folder, whatever is in the current one."""
+def _operand(text: str, editable: bool, private: str) -> str:
     path = os.path.abspath(os.path.expanduser(text))
     if editable and not (_is_path(text) and os.path.isdir(path)):
-        raise UsageError(
-            f"--editable needs the path of a project folder, such as ./{os.path.basename(path)}."
-        )
+        raise UsageError(f"--editable needs a project folder's path, such as ./{os.path.basename(path)}.")
     if not _is_path(text):
-        return packages._checked([text])
+        return packages._checked([text])[0]
     if not os.path.exists(path):
         raise AxiomError(f"There is nothing at {path}. Name a project folder, a wheel or a package.")
-    return ["--editable"] * editable + [path]
+    if editable:
+        return f"--editable={path}"
+    if not os.path.isdir(path):
+        return path
+    built = tempfile.mkdtemp(dir=private)
+    _uv(["build", "--wheel", "--out-dir", built, path], private, text)
+    return os.path.join(built, glob.glob("*.whl", root_dir=built)[0])
+
+
+def _uv(command: list[str], private: str, what: str, given: str = "") -> None:
+    options = ["--quiet", "--color", "never", "--no-config", "--no-cache", "--no-python-downloads"]
+    done = subprocess.run(
+        [find_uv_bin(), *command, *options, "--no-sources", "--python", sys.executable],
+        input=given,
+        cwd=private,
+        env=packages._environment(),
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+    )
+    if done.returncode:
+        said = " ".join(done.stderr.split()).removeprefix("error: ")[:1000].rstrip(".")
+        raise AxiomError(
+            f"Could not install {what}: {said}. Check the name, the Python that it needs and the network."
+        )
 
 
 def _own_requirements() -> list[str]:

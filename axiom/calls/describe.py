@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import msgspec
 
-from axiom import __version__, settings
+from axiom import settings
 from axiom.agents.agent import Agent
 from axiom.agents.layout import Layout
 from axiom.agents.manifest import Permissions
@@ -25,6 +25,7 @@ from runner.spec import Spec
 #: It is part of each entry's identity, so an entry of any other format is simply made again.
 FORMAT = 1
 _NOTHING = Permissions(read=[], write=[])
+_READER = os.path.join(os.path.dirname(__file__), "hosted", "read.py")
 
 
 class BrokenTool(AxiomError):
@@ -56,7 +57,7 @@ class Describer:
 
     def signature(self, tool: Published, layout: Layout) -> Signature:
         """Raises `BrokenTool`."""
-        identity = repr((FORMAT, __version__, sys.version, tool.target, layout.infos))
+        identity = repr((FORMAT, sys.version, tool.target, layout.infos))
         folder = os.path.join(self._setting.data or settings.home(), "tools")
         path = os.path.join(folder, f"{zlib.crc32(identity.encode()):08x}.json")
         with suppress(OSError, ValueError, msgspec.DecodeError), open(path, "rb") as file:
@@ -72,7 +73,8 @@ class Describer:
             return self._read(tool, layout, self._agent.grants).signature
         top = os.path.join(layout.folders[0], tool.target.partition(":")[0].partition(".")[0])
         own = [file for file in read.files if any(inside(file, root) for root in (top, *layout.projects))]
-        watched = [*own, f"{top}.py", *layout.infos, os.path.join(tool.info, "RECORD")]
+        watched = [*own, f"{top}.py", *layout.infos, os.path.join(tool.info, "RECORD"), _READER]
+        _compile(read.files, top, layout)
         _save(path, _Entry(identity, {file: _stamp(file) for file in watched}, read.signature))
         return read.signature
 
@@ -108,6 +110,26 @@ class Describer:
 
 def _no_service(request: Request, seconds: float) -> tuple[Reply, float]:
     return Reply(error=("PermissionError", "api is served only during a call")), 0
+
+
+def _compile(files: list[str], top: str, layout: Layout) -> None:
+    """Write the bytecode that uv leaves to the first import, since no worker can. Compiling runs nothing."""
+    import subprocess
+    from importlib.util import cache_from_source
+
+    sites = [folder for folder in layout.folders if folder.endswith("site-packages")]
+    sources = (os.path.realpath(file) for file in files if file.endswith(".py") and file.isprintable())
+    missing = [
+        file
+        for file in sources
+        if any(inside(file, site) for site in sites) and not os.path.exists(cache_from_source(file))
+    ]
+    if missing:
+        # The rest of the provider too, since a tool may import it only when called.
+        listed = "\n".join([*missing, top]).encode(errors="replace")
+        command = [sys.executable, "-I", "-S", "-X", "utf8", "-m", "compileall", "-qq", "-i", "-"]
+        with suppress(OSError, subprocess.TimeoutExpired):
+            subprocess.run(command, input=listed, cwd=sites[0], capture_output=True, timeout=60)
 
 
 def _stamp(path: str) -> tuple[int, int] | None:

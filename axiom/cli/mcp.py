@@ -2,6 +2,7 @@
 
 import signal
 from collections.abc import Collection
+from contextlib import ExitStack
 from importlib.util import find_spec
 
 import click
@@ -38,25 +39,30 @@ def command(
     from axiom.cli.terminal import TerminalUser, describe
     from axiom.library.installed import Installed
     from axiom.mcp.exchange import ClientUser
-    from axiom.mcp.offers import AgentOffer, InstalledOffer
-    from axiom.mcp.server import serve
+    from axiom.mcp.offers import AgentOffer, InstalledOffer, Offer
 
     terminal = TerminalUser()
-    user, allowed = ClientUser(terminal), approver(NOBODY, allow, yes)
-    # The SDK's reader cannot be interrupted until a line comes. Workers end with this process.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    if agent is None:
-        with Installed(cwd=cwd, grant=grant, unconfined=unconfined, user=user) as installed:
+    user = ClientUser(terminal)
+    offer: Offer
+    with ExitStack() as stack:
+        if agent is None:
+            installed = stack.enter_context(Installed(cwd=cwd, grant=grant, unconfined=unconfined, user=user))
             _check(allow, installed.known, "no such tool is installed")
-            serve(InstalledOffer(installed), "axiom", allowed, describe)
-        return
-    loaded = load(agent, trust=trust, grant=grant, unconfined=unconfined, user=terminal)
-    _check(allow, loaded.manifest.skills, f"{agent} has no such skill")
-    with Skills(loaded, cwd=cwd, user=user) as skills:
-        for error in skills.broken.values():
-            terminal.notice(str(error))
-        skills.warm()
-        serve(AgentOffer(skills), loaded.name, allowed, describe)
+            name, offer = "axiom", InstalledOffer(installed)
+        else:
+            loaded = load(agent, trust=trust, grant=grant, unconfined=unconfined, user=terminal)
+            _check(allow, loaded.manifest.skills, f"{agent} has no such skill")
+            skills = stack.enter_context(Skills(loaded, cwd=cwd, user=user))
+            for error in skills.broken.values():
+                terminal.notice(str(error))
+            skills.warm()
+            name, offer = loaded.name, AgentOffer(skills)
+        # Last, so that tools are described during the second that the SDK takes to load.
+        from axiom.mcp.server import serve
+
+        # The SDK's reader cannot be interrupted until a line comes. Workers end with this process.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        serve(offer, name, approver(NOBODY, allow, yes), describe)
 
 
 def _check(allow: tuple[str, ...], known: Collection[str], problem: str) -> None:

@@ -86,7 +86,7 @@ def _run(ref: str, args: dict[str, Any], json_output: bool = False, **options: A
             raise UsageError(f"{error} See 'axiom {ref} --help'.") from None
         outcome = skills.call(name, checked, approve=direct)
         if outcome.output:
-            user.skill_says(name, outcome.output.rstrip("\n"))
+            user.notice(outcome.output.rstrip("\n"))
         return _print(outcome.result(), json_output)
 
 

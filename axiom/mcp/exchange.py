@@ -7,8 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import Executor
 from contextlib import suppress
 
-import mcp.types as types
-
+from axiom.contracts import ToolResult
 from axiom.text import one_line
 from axiom.user import User
 
@@ -21,17 +20,15 @@ _current = threading.local()
 class Exchange:
     """Made and followed on the event loop. `ask` alone is for the call's thread."""
 
-    def __init__(
-        self, work: Callable[["Exchange"], types.CallToolResult], can_ask: bool, threads: Executor
-    ) -> None:
+    def __init__(self, work: Callable[["Exchange"], ToolResult], can_ask: bool, threads: Executor) -> None:
         self.can_ask = can_ask
         self.cancelled = threading.Event()
         self._loop = asyncio.get_running_loop()
-        self._events: asyncio.Queue[str | types.CallToolResult | Exception] = asyncio.Queue()
+        self._events: asyncio.Queue[str | ToolResult | Exception] = asyncio.Queue()
         self._answers: queue.SimpleQueue[bool] = queue.SimpleQueue()
         threads.submit(self._run, work)
 
-    async def next(self) -> str | types.CallToolResult:
+    async def next(self) -> str | ToolResult:
         """A question, which `answer` or `cancel` must follow, or the result."""
         event = await self._events.get()
         if isinstance(event, Exception):
@@ -56,14 +53,14 @@ class Exchange:
             self.can_ask = False
             return False
 
-    def _run(self, work: Callable[["Exchange"], types.CallToolResult]) -> None:
+    def _run(self, work: Callable[["Exchange"], ToolResult]) -> None:
         _current.exchange = self
         try:
             self._tell(work(self))
         except Exception as error:
             self._tell(error)
 
-    def _tell(self, event: str | types.CallToolResult | Exception) -> None:
+    def _tell(self, event: str | ToolResult | Exception) -> None:
         with suppress(RuntimeError):  # The server has ended.
             self._loop.call_soon_threadsafe(self._events.put_nowait, event)
 

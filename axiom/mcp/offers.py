@@ -4,8 +4,6 @@ import re
 import time
 from typing import Any, NamedTuple, Protocol
 
-import mcp.types as types
-
 from axiom.agents.manifest import Argument, Skill
 from axiom.agents.tools import Signature
 from axiom.calls.arguments import BadArguments, check_arguments, parameters
@@ -45,7 +43,7 @@ class Target(NamedTuple):
 class Offer(Protocol):
     """Both methods may wait, so they are called on threads."""
 
-    def listing(self) -> list[types.Tool]: ...
+    def listing(self) -> list[dict[str, Any]]: ...
 
     def resolve(self, name: str, args: dict[str, Any]) -> Target | ToolResult:
         """What a request would call, or its answer if it calls nothing. Raises `AxiomError`."""
@@ -56,7 +54,7 @@ class AgentOffer:
         self._skills = skills
         self._names = _by_listed_name(list(skills.agent.manifest.skills))
 
-    def listing(self) -> list[types.Tool]:
+    def listing(self) -> list[dict[str, Any]]:
         working = {listed: name for listed, name in self._names.items() if name not in self._skills.broken}
         return [_tool(listed, self._skills.signature(name)) for listed, name in working.items()]
 
@@ -70,7 +68,7 @@ class InstalledOffer:
         self._names = _by_listed_name([name for name in installed.known if name not in _FACADE])
         self._deadline = time.monotonic() + LOADING
 
-    def listing(self) -> list[types.Tool]:
+    def listing(self) -> list[dict[str, Any]]:
         signatures = self._signatures()
         direct = [
             _tool(listed, signatures[name])
@@ -156,8 +154,8 @@ def _by_listed_name(names: list[str]) -> dict[str, str]:
     return found
 
 
-def _tool(name: str, signature: Signature) -> types.Tool:
-    return types.Tool(name=name, description=signature.summary, input_schema=_schema(signature))
+def _tool(name: str, signature: Signature) -> dict[str, Any]:
+    return {"name": name, "description": signature.summary, "inputSchema": _schema(signature)}
 
 
 def _schema(signature: Signature) -> dict[str, Any]:

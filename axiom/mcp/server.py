@@ -56,7 +56,7 @@ class _Handlers:
             self._threads.shutdown(cancel_futures=True)
 
     async def _list(self, context: ServerRequestContext[Any], params: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=await asyncio.to_thread(self._offer.listing))
+        return types.ListToolsResult.model_validate({"tools": await asyncio.to_thread(self._offer.listing)})
 
     async def _call(
         self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
@@ -77,7 +77,7 @@ class _Handlers:
         except BaseException:
             exchange.cancel()
             raise
-        return event
+        return _result(event)
 
     def _suspend(
         self, params: types.CallToolRequestParams, exchange: Exchange, question: str
@@ -104,13 +104,13 @@ class _Handlers:
         exchange.answer(isinstance(reply, types.ElicitResult) and reply.action == "accept")
         return exchange
 
-    def _work(self, params: types.CallToolRequestParams, exchange: Exchange) -> types.CallToolResult:
+    def _work(self, params: types.CallToolRequestParams, exchange: Exchange) -> ToolResult:
         try:
             target = self._offer.resolve(params.name, params.arguments or {})
         except AxiomError as error:
-            return _result(ToolResult(False, error=str(error)))
+            return ToolResult(False, error=str(error))
         if isinstance(target, ToolResult):
-            return _result(target)
+            return target
 
         def approve(call: Call) -> bool:
             return self._allowed(call) or exchange.ask(f"Run {self._describe(call)}?")
@@ -126,7 +126,7 @@ class _Handlers:
             result = ToolResult(False, error=outcome.reason)
         elif (skill := skills.agent.manifest.skills.get(name)) and not skill.return_content_to_model:
             result = ToolResult(result.success, {"status": outcome.status}, result.error)
-        return _result(result)
+        return result
 
 
 def _can_ask(context: ServerRequestContext[Any]) -> bool:

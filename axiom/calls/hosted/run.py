@@ -1,6 +1,7 @@
 """Calling a tool: its JSON arguments become the annotated types, and its result becomes JSON."""
 
 import inspect
+import json
 import os
 import typing
 from collections.abc import Awaitable, Callable
@@ -69,6 +70,9 @@ def plain(value: Any) -> Any:
         value = SimpleNamespace(**{"data": {}, **value}) if shaped else value
     if hasattr(value, "success") and not callable(value.success) and _has_outputs(value):
         data = getattr(value, "data", None)
+        if type(value).__module__.partition(".")[0] == "axm":
+            # Programs that read these packages' data know it as their own command writes it.
+            data = json.loads(json.dumps(data, default=str))
         texts = {name: getattr(value, name, None) for name in FIELDS[2:]}
         value = {
             "success": bool(value.success),
