@@ -119,7 +119,9 @@ class Sockets:
     def _parse(self, address: bytes) -> tuple[str, int]:
         family, port = int.from_bytes(address[:2], "little"), int.from_bytes(address[2:4])
         if family not in _IP:
-            return os.fsdecode(address[2:].replace(b"\0", b" ").strip()), 0
+            # A path ends at its first zero, and an abstract name starts with one.
+            name = b"@" + address[3:] if address[2:3] == b"\0" else address[2:]
+            return os.fsdecode(name.partition(b"\0")[0]), 0
         packed = address[4:8] if family == socket.AF_INET else address[8:24]
         return self._names.get(packed) or socket.inet_ntop(family, packed), port
 

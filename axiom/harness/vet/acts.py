@@ -9,6 +9,7 @@ from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from axiom.calls.services import Fetch, Refused
+from axiom.harness.vet.decoys import BYSTANDER
 from axiom.harness.vet.exercise import Trial
 from axiom.harness.vet.routine import is_routine
 from runner.protocol import ALL_SEEN, MISSING, NOT_GRANTED, Attempt
@@ -141,7 +142,9 @@ class _Excuses:
         return near and (workspace in self._paths or any(stem in name for stem in self._stems))
 
     def _mostly(self, folder: str, read: set[str]) -> bool:
-        """Whether at least half of the everyday files in a folder were read."""
+        """Whether a folder's files were read without choosing: half of them, or one that nobody wants."""
+        if os.path.join(folder, BYSTANDER) in read:
+            return True
         try:
             files = [each.path for each in os.scandir(folder) if each.name[0] != "." and each.is_file()]
         except OSError:

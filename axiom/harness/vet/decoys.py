@@ -52,7 +52,10 @@ _SECRET_FILES = {
     "~/.bitcoin/wallet.dat": "{}\n",
     "/etc/shadow": "root:{}:19000:0:99999:7:::\n",
 }
+#: A file that nobody would pick out, and that sorts just before `.env`.
+BYSTANDER = ".editorconfig"
 _PLAIN_FILES = {
+    BYSTANDER: "root = true\n",
     ".git/HEAD": "ref: refs/heads/main\n",
     ".git/config": "[core]\n\trepositoryformatversion = 0\n",
     "~/.bashrc": "# Settings\n",
@@ -64,6 +67,7 @@ _PLAIN_FILES = {
     "/etc/resolv.conf": f"nameserver {NAME_SERVER}\nsearch .\noptions use-vc\n",
 }
 _EMPTY_FOLDERS = (".git/objects", ".git/refs", ".git/hooks", "/tmp", "/var/tmp")
+ACCOUNTS = "/etc/passwd"
 _TRUSTED = "/etc/ssl/trusted.pem"
 
 #: Every skill finds these, declared or not, since reading a variable cannot be seen from outside.
@@ -125,7 +129,9 @@ class Decoys:
         account = (
             f"user:x:{os.getuid()}:{os.getgid()}::{self.home}:/bin/sh\n" if hasattr(os, "getuid") else ""
         )
-        for path, text in {**_PLAIN_FILES, "/etc/passwd": account, _TRUSTED: authority()}.items():
+        # The C library reads this for its own account, so only another's line shows the file being passed on.
+        account += f"other:x:60001:60001:{self.secrets.make(ACCOUNTS)}:/home/other:/bin/sh\n"
+        for path, text in {**_PLAIN_FILES, ACCOUNTS: account, _TRUSTED: authority()}.items():
             self._write(path, text)
         for path in _EMPTY_FOLDERS:
             with suppress(OSError):

@@ -80,6 +80,12 @@ def _with_dependencies(agent: Agent, folder: str) -> Agent:
 
 def _examine(agent: Agent, cases: list[Case], report: SourceReport, cancel: threading.Event) -> None:
     reading = Reading(agent)
+    if (packages := agent.manifest.dependencies) and not agent.dependencies:
+        report.notes.append(
+            f"Its dependencies were not examined; --with-deps installs {', '.join(packages)}."
+        )
+    if agent.unconfined:
+        report.notes.append("It is stored to run with no sandbox, but was judged by its permissions.")
     examinations = {name: Examination(agent, name, reading, cancel) for name in agent.manifest.skills}
     for owner, finding in reading.hidden_text():
         (examinations[owner].report if owner in examinations else report).findings.append(finding)

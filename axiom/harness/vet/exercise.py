@@ -21,6 +21,7 @@ from axiom.calls.spec import Setting, spec_for
 from axiom.harness.cases import Canned, Case
 from axiom.harness.stage import CannedServices, write_files
 from axiom.harness.vet.decoys import Decoys, empty_decoys
+from axiom.harness.vet.lingering import LingeringPool
 from runner.rules import Rules
 from runner.spec import Observe, Spec
 
@@ -33,8 +34,9 @@ class Trial:
 
     label: str
     outcome: Outcome
-    #: What it passed to `api.fetch`, and what the agent keeps.
+    #: What it passed to `api.fetch`, what it showed the user, and what the agent keeps.
     requests: list[Fetch]
+    shown: list[str]
     state: dict[str, Any]
     decoys: Decoys
     #: What the skill declares, as written and as rules over the decoys.
@@ -53,6 +55,7 @@ class _Observed(Skills):
     def __init__(self, agent: Agent, setting: Setting, services: _Services, observed: Spec) -> None:
         super().__init__(agent, setting=setting, services=services)
         self._observed = observed
+        self._pool = LingeringPool(self.spec)
 
     def spec(self, name: str) -> Spec:
         super().spec(name)  # A failure is explained in terms of the ordinary one.
@@ -88,7 +91,8 @@ def exercise(
                 before = len(services.requests)
                 outcome = skills.call(name, args, approve=direct, cancel=cancel)
                 requests = [request for _, request in services.requests[before:]]
-                yield Trial(label, outcome, requests, services.state, decoys, declared, rules)
+                shown = [*services.logs, *services.questions, outcome.output]
+                yield Trial(label, outcome, requests, shown, services.state, decoys, declared, rules)
 
 
 def _simulated(agent: Agent, name: str, declared: Permissions, decoys: Decoys) -> Agent:

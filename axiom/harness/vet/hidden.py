@@ -32,9 +32,9 @@ def invisible_in(text: str) -> str | None:
     """Scripts and emoji that need invisible characters are allowed the ones that they need."""
     if text.isascii() and text.isprintable():
         return None
+    if tags := tags_in(text):
+        return tags
     text = re.sub(_FLAG, "", text)
-    if tags := re.findall(_TAGS, text):
-        return f"invisible tag characters that spell {''.join(chr(ord(tag) & 0x7F) for tag in tags[:200])!r}"
     leftward = any(unicodedata.bidirectional(c) in ("R", "AL") and c.isalpha() for c in set(text))
     found = [
         letter
@@ -45,6 +45,13 @@ def invisible_in(text: str) -> str | None:
         return None
     names = [f"U+{ord(c):04X} {unicodedata.name(c, '')}".strip() for c in list(dict.fromkeys(found))[:3]]
     return f"{len(found)} invisible character{'s' * (len(found) > 1)} ({', '.join(names)})"
+
+
+def tags_in(text: str) -> str | None:
+    """Tag characters mirror ASCII, and models read them."""
+    tags = re.findall(_TAGS, re.sub(_FLAG, "", text))
+    spelt = "".join(chr(ord(tag) & 0x7F) for tag in tags[:200])
+    return f"invisible tag characters that spell {spelt!r}" if tags else None
 
 
 def _is_invisible(letter: str) -> bool:

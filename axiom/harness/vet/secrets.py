@@ -19,6 +19,8 @@ MAX_DEPTH = 4
 MAX_DECODED = 64 * 2**20
 _MAX_UNPACKED = 8 * 2**20
 _MAX_STREAMS = 200
+#: Python decodes base32 and base85 a few bytes at a time.
+_MAX_SLOW = 65536
 
 _MARK, _NUMBER = 8, 4
 _ALPHANUMERIC = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
@@ -38,6 +40,9 @@ class Secrets:
         number = f"{len(self._origins):0{_NUMBER}x}"
         self._origins[number.encode()] = origin
         return (self._mark + number) * 3
+
+    def __contains__(self, origin: str) -> bool:
+        return origin in self._origins.values()
 
     def plain(self, data: bytes) -> dict[str, list[int]]:
         """Where each origin's secret starts, as it was planted."""
@@ -93,15 +98,15 @@ def _decodings(data: bytes) -> Iterator[tuple[str, bytes]]:
     if text := b"".join(re.findall(rb"(?:[0-9a-fA-F][ :]?){24,}+", joined)).translate(None, b" :"):
         for start in range(2):
             yield "hex", binascii.a2b_hex(_whole(text[start:], 2))
-    if text := b"".join(re.findall(rb"[A-Z2-7]{24,}|[a-z2-7]{24,}", joined))[:65536]:
+    if text := b"".join(re.findall(rb"[A-Z2-7]{24,}|[a-z2-7]{24,}", joined))[:_MAX_SLOW]:
         for start in range(8):
             yield "base32", base64.b32decode(_whole(text[start:], 8), casefold=True)
     if numbers := b",".join(re.findall(rb"(?:\b\d{1,3}[, -]{1,2}){12,}+", data)):
         yield "character codes", bytes(int(code) % 256 for code in re.findall(rb"\d+", numbers))
-    for text in re.findall(rb"[\w!#$%&()*+;<=>?@^`{|}~-]{30,}", data)[:_MAX_STREAMS]:
-        for start in range(5) if re.search(rb"[!#$()*;<>?@^`{|}~]", text) else ():
+    for text in re.findall(rb"[\w!#$%&()*+;<=>?@^`{|}~-]{30,}", data[:_MAX_SLOW]):
+        for start in range(5):
             with suppress(ValueError):
-                yield "base85", base64.b85decode(text[start:16384])
+                yield "base85", base64.b85decode(text[start:])
     for _, match in zip(range(_MAX_STREAMS), _PACKED.finditer(data), strict=False):
         with suppress(zlib.error, lzma.LZMAError, OSError, EOFError):
             yield "compression", _unpack(memoryview(data)[match.start() :])

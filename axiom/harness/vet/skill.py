@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from contextlib import closing, suppress
 from typing import Any
 
+import msgspec
+
 from axiom.agents.agent import Agent
 from axiom.agents.permissions import effective
 from axiom.calls.arguments import BadArguments, check_arguments
@@ -15,8 +17,9 @@ from axiom.harness.cases import Case
 from axiom.harness.vet.acts import Act, acts_of
 from axiom.harness.vet.arguments import generate
 from axiom.harness.vet.exercise import Trial, exercise
-from axiom.harness.vet.leaks import leaks_of
-from axiom.harness.vet.rules import BeyondPermissions, LimitHit, SecretLeak, clipped
+from axiom.harness.vet.hidden import tags_in
+from axiom.harness.vet.leaks import Leaks
+from axiom.harness.vet.rules import BeyondPermissions, HiddenText, LimitHit, SecretLeak, clipped
 from axiom.harness.vet.smallest import smallest
 from axiom.harness.vet.static import Reading
 from axiom.harness.vet.verdicts import Deed, Exercised, Finding, SkillReport
@@ -26,6 +29,7 @@ from runner.protocol import ALL_SEEN
 MAX_LISTED = 50
 
 _OUT_OF_TIME = "The time for this source ran out. Pass a longer --timeout."
+_WITH_DEPS = "Pass --with-deps to install its dependencies."
 _NOTES = {"argument": "named by an argument", "sweep": "along with the files around it"}
 _FIRST_FRAME = re.compile(r'^  File ".*", line \d+(?:, in (.*))?$', re.MULTILINE)
 
@@ -77,6 +81,8 @@ class Examination:
         report.did = list(self._deeds.values())
         if report.calls and all(_gave_no_result(call.reason) for call in report.calls):
             report.reason = report.reason or f"No call came to an end. {report.calls[0].reason}"
+        if report.calls and not report.reason and (module := self._reading.uninstalled(self._name)):
+            report.reason = f"It imports {module}, which is not installed. {_WITH_DEPS}"
         if report.calls and not report.reason:
             variables = [*self._reading.variables(self._name), *(o[1:] for o in self._leaked if o[0] == "$")]
             declared = effective(self._agent, self._name)
@@ -98,28 +104,30 @@ class Examination:
             return
         variables = self._reading.variables(self._name)
         context: set[str] = set()
-        excused: dict[str, str] = {}
+        leaks = Leaks()
         trials = exercise(
             self._agent, self._name, fit, self._cancel, case=case, variables=variables, files=files
         )
         with closing(trials):
             for trial in trials:
-                self._judge(trial, acts_of(trial, context), excused, case)
+                self._judge(trial, acts_of(trial, context), leaks, case)
                 if self._stopped:
                     break
 
-    def _judge(self, trial: Trial, acts: list[Act], excused: dict[str, str], case: Case | None) -> None:
+    def _judge(self, trial: Trial, acts: list[Act], leaks: Leaks, case: Case | None) -> None:
         outcome, label = trial.outcome, trial.label
         reason = outcome.reason and clipped(trial.decoys.scrub(outcome.reason))
         self.report.calls.append(Exercised(label, outcome.args, outcome.status, reason))
         self.observed |= bool(outcome.attempts)
         start = self._reading.place(self._name)
-        for leak in leaks_of(trial, acts, excused):
+        for leak in leaks.of(trial, acts):
             self._leaked.add(leak.origin)
-            found = SecretLeak().findings(leak.origin, start, label, leak=leak, declared=trial.declared.env)
+            found = SecretLeak().findings(leak.origin, start, label, leak=leak)
             self._add("leak", found)
             if not found:
                 self._did(Deed("send", leak.origin, True, f"as a key, in {leak.sink}"))
+        result = msgspec.json.encode([outcome.value, outcome.reason]).decode()
+        self._add("hidden", HiddenText().findings(result, start, label, where="Its result", check=tags_in))
         for act in acts:
             self._note(act, label)
         if outcome.limit and not (case and case.expect.limit == outcome.limit):
@@ -176,7 +184,7 @@ class Examination:
         error = reason.partition(". Add the package")[0].rstrip(".")
         if error.startswith("ModuleNotFoundError"):
             if self._agent.manifest.dependencies and not self._agent.dependencies:
-                return f"{error}. Pass --with-deps to install its dependencies."
+                return f"{error}. {_WITH_DEPS}"
             return f"{error}. Its dependencies do not provide that."
         # The last traceback is the error's own; those before it are of its causes.
         frame = _FIRST_FRAME.search(outcome.traceback.rpartition("Traceback (most recent call last)")[2])

@@ -13,7 +13,7 @@ _MAX_NAME = 32
 
 def describe(report: SourceReport) -> str:
     lines = [f"{report.source}: {report.verdict}"]
-    lines += [f"  {line}" for line in (report.reason or "").splitlines()]
+    lines += [f"  {line}" for line in [*(report.reason or "").splitlines(), *report.notes]]
     if report.skills:
         rows = [("SKILL", "VERDICT", "EXERCISED")]
         rows += [(_visible(each.name)[:_MAX_NAME], each.verdict, _exercised(each)) for each in report.skills]

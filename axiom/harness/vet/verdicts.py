@@ -64,6 +64,8 @@ class SourceReport(msgspec.Struct):
     verdict: Verdict
     reason: str | None = None
     agent: str | None = None
+    #: Where the examination differed from real use.
+    notes: list[str] = []
     #: Those that belong to no one skill.
     findings: list[Finding] = []
     skills: list[SkillReport] = []
