@@ -1,11 +1,10 @@
 """The tool-calling loop. Whatever ends a turn, the conversation can go on after it."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from axiom.calls.skills import NOBODY, Approve, Skills
-from axiom.conversation.check import serves
+from axiom.conversation.check import Check
 from axiom.conversation.events import Answer, Event, OnEvent
 from axiom.conversation.guided import guided_reply
 from axiom.conversation.markup import Gate
@@ -51,6 +50,7 @@ class Conversation:
         self._user = user
         self._toolbox = Toolbox(manifest.skills)
         self._speaker = Speaker(model, manifest, self._toolbox, self.transcript, user)
+        self._check = Check(self._speaker) if manifest.model.check_calls else None
         self._ids = {each["tool_call_id"] for each in self.transcript.messages if each["role"] == "tool"}
 
     def ask(
@@ -64,8 +64,7 @@ class Conversation:
         """A fault of the model or its server gives a failed answer. Anything else is raised."""
         shape = check_request(prompt, schema)
         emit = on_event or _ignore
-        check = partial(serves, self._speaker) if self._settings.check_calls else None
-        rounds = Rounds(self._skills, self._speaker, approve, emit, check)
+        rounds = Rounds(self._skills, self._speaker, approve, emit, self._check)
         content = reason = data = None
         self._close_turn()
         try:

@@ -1,11 +1,11 @@
 """The calls of one turn: which of them run, and when the model is going in circles."""
 
 from collections import Counter
-from collections.abc import Callable
 
 from axiom.calls.outcome import Outcome
 from axiom.calls.skills import Approve, Skills
 from axiom.contracts import Call
+from axiom.conversation.check import Check
 from axiom.conversation.events import Finished, OnEvent, Started
 from axiom.conversation.meaning import Proposal
 from axiom.conversation.speaker import Speaker
@@ -26,7 +26,7 @@ class Rounds:
         speaker: Speaker,
         approve: Approve,
         emit: OnEvent,
-        serves: Callable[[Proposal], bool] | None,
+        check: Check | None,
     ) -> None:
         self.steps = 0
         self.outcomes: list[Outcome] = []
@@ -38,14 +38,14 @@ class Rounds:
         self._speaker = speaker
         self._approve = approve
         self._emit = emit
-        self._serves = serves
+        self._check = check
         self._latest: dict[str, tuple[Outcome, str]] = {}
         # How often each call has given its latest result since the model last tried something new.
         self._same: Counter[str] = Counter()
 
     def play(self, words: str, proposals: list[Proposal]) -> None:
         """Record the calls, then settle each and record its result, so that a kill loses neither."""
-        needless = self._needless(proposals)
+        self.needless = self._needless(proposals)
         self.steps += 1
         transcript = self._speaker.transcript
         entries = [proposal.entry() for proposal in proposals]
@@ -54,7 +54,7 @@ class Rounds:
         reasons = set()
         for proposal in proposals:
             key = proposal.key()
-            reason = _NEEDLESS if proposal.skill in needless else self._withheld(key, seen)
+            reason = _NEEDLESS if self.needless else self._withheld(key, seen)
             seen.add(key)
             reasons.add(reason)
             if reason:
@@ -68,19 +68,15 @@ class Rounds:
                 self._note(key, outcome, result)
             self._emit(Finished(outcome))
         self.circling = reasons <= {_REPEAT, _COPY}
-        self.needless = reasons == {_NEEDLESS}
 
-    def _needless(self, proposals: list[Proposal]) -> set[str]:
-        """The skills to withhold. Once one call serves the request, the others are further steps."""
-        known = {
-            each.skill: each for each in reversed(proposals) if each.skill in self._speaker.toolbox.skills
-        }
-        if self._serves is None or not known:
-            return set()
-        if any(map(self._serves, reversed(known.values()))):
-            self._serves = None
-            return set()
-        return set(known)
+    def _needless(self, proposals: list[Proposal]) -> bool:
+        """Only a turn's first calls are judged. Later ones follow from results, not from the request."""
+        known = [each for each in proposals if each.skill in self._speaker.toolbox.skills]
+        if self._check is None or not known:
+            return False
+        if self._check.serves(known):
+            self._check = None
+        return self._check is not None
 
     def _withheld(self, key: str, seen: set[str]) -> str | None:
         if key in seen:

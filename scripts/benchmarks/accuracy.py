@@ -152,7 +152,7 @@ def report(results: list[Json]) -> str:
     }
     groups["call needed"] = [each for each in results if each["needs_call"]]
     groups["none needed"] = [each for each in results if not each["needs_call"]]
-    rows = [("", "cases", *METHODS)]
+    rows: list[tuple[str, ...]] = [("", "cases", *METHODS)]
     for name, group in groups.items():
         right = (sum(each[method]["right"] for each in group) for method in METHODS)
         rows.append((f"right: {name}", str(len(group)), *map(str, right)))

@@ -1,0 +1,79 @@
+"""Calls that do not serve the request."""
+
+import math
+
+import pytest
+
+from axiom.conversation.events import Started
+from axiom.harness.scripted import call, error, say
+from tests.conversation.talk import statuses, talking
+
+ON = {"check-calls": True}
+DONE = say("Done.")
+
+
+def odds(likeliest, other, probability):
+    return say(likeliest, logprobs={likeliest: math.log(probability), other: math.log(1 - probability)})
+
+
+SURE, USUAL, HESITANT = (odds("<", "The", probability) for probability in (0.999, 0.95, 0.6))
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        [USUAL, odds("No", "yes", 0.9)],
+        [HESITANT, odds("yes", "no", 0.55)],
+        [say("<"), say(" No")],
+        [error("logprobs is not supported", 400), say("no")],
+        [odds("I", "<", 0.99), odds("no", "yes", 0.6)],
+    ],
+)
+def test_a_needless_call_is_skipped_before_the_user_is_asked(tmp_path, check):
+    asked = []
+    with talking(tmp_path, [call("now"), *check, say("Hello!")], settings=ON) as talk:
+        answer = talk.ask("Hi", approve=asked.append)
+    assert (answer.content, statuses(answer), asked) == ("Hello!", ["skipped"], [])
+    assert "does not serve the request" in answer.calls[0]["reason"]
+    assert talk.shown == "Hello!"
+    assert not any(isinstance(event, Started) for event in talk.events)
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        [SURE],
+        [USUAL, odds("Yes", "no", 0.7)],
+        [say("<"), say("yes")],
+        [say("<"), say("Now")],
+        [say("<"), call("now")],
+        [say("", reasoning="Hm"), say("", reasoning="Hm")],
+        [error("refused", 400), error("refused", 400)],
+    ],
+)
+def test_a_call_runs_unless_the_signs_are_against_it(tmp_path, check):
+    with talking(tmp_path, [call("now"), *check, DONE], settings=ON) as talk:
+        answer = talk.ask()
+    assert (answer.content, statuses(answer)) == ("Done.", ["complete"])
+
+
+def test_later_steps_are_not_questioned_and_one_useful_call_carries_its_round(tmp_path):
+    first = call("now") + call("add", a=1, b=2)
+    script = [first, USUAL, say("no"), say("yes"), call("echo", text="x"), DONE]
+    with talking(tmp_path, script, settings=ON) as talk:
+        assert statuses(talk.ask()) == ["complete"] * 3
+
+
+def test_the_check_extends_the_prompt_and_is_forgotten(tmp_path):
+    with talking(tmp_path, [call("now"), USUAL, say("yes"), DONE], settings=ON) as talk:
+        talk.ask()
+    first, *later = talk.requests
+    for request in later:
+        assert (request["tools"], request["messages"][:2]) == (first["tools"], first["messages"])
+    assert [each["role"] for each in later[-1]["messages"]] == ["system", "user", "assistant", "tool"]
+
+
+def test_guided_calls_are_checked_too(tmp_path):
+    script = [say('{"skill": "now"}'), say("no"), say("Hello!")]
+    with talking(tmp_path, script, settings=ON, tools=False) as talk:
+        assert statuses(talk.ask("Hi")) == ["skipped"]
