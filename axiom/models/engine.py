@@ -120,6 +120,8 @@ class Embedded(Model):
             return subprocess.Popen(
                 programs.command("host.py", installed, self._file, self._path, json.dumps(options)),
                 cwd=os.path.dirname(self._file),
+                # OpenMP's threads otherwise spin for milliseconds on one that another program has displaced.
+                env={"GOMP_SPINCOUNT": "3000", **os.environ},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
