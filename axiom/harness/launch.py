@@ -1,6 +1,7 @@
 """Running pytest on an agent's cases, out of reach of the agent's Python and pytest configuration."""
 
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -33,13 +34,13 @@ def run_pytest(suite: Suite, args: Sequence[str]) -> int:
         ]
         command = [sys.executable, "-P", "-m", "pytest", *(f"-p{name}" for name in plugins), "--noconftest"]
         command += [f"--config-file={config}", f"--axiom-suite={prepared}", "--no-header", *args]
-        code = _wait(subprocess.Popen(command, cwd=private, env=_environment(private)))
+        code = _wait(subprocess.Popen(command, cwd=private, env=_environment()))
     finally:
         remove_scratch(private)
     return 2 if code == _USAGE_ERROR else int(code != 0)
 
 
-def _environment(private: str) -> dict[str, str]:
+def _environment() -> dict[str, str]:
     """Without the variables that make Python or pytest load more. Paths in ours still mean the same."""
     kept = {
         name: value
@@ -49,7 +50,7 @@ def _environment(private: str) -> dict[str, str]:
     }
     if home := kept.get("AXIOM_HOME"):
         kept["AXIOM_HOME"] = os.path.abspath(os.path.expanduser(home))
-    return kept | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONUTF8": "1", "TMPDIR": private}
+    return kept | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONUTF8": "1"}
 
 
 def _wait(process: "subprocess.Popen[bytes]") -> int:
@@ -57,14 +58,16 @@ def _wait(process: "subprocess.Popen[bytes]") -> int:
         try:
             return process.wait()
         except KeyboardInterrupt:
-            import psutil
-
-            # Ctrl-C at a terminal reached it too, so it gets a moment to report.
+            # Ctrl-C at a terminal reached it too. It ends its own workers, but not a shared model server.
             with suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
-                process.wait(1)
-            if process.poll() is None:
-                root = psutil.Process(process.pid)
-                for each in [root, *root.children(recursive=True)]:
-                    with suppress(psutil.Error):
-                        each.kill()
+                if not _ends(process, 1) and sys.platform != "win32":
+                    process.send_signal(signal.SIGINT)
+                process.wait(15)
+            process.kill()
             raise
+
+
+def _ends(process: "subprocess.Popen[bytes]", seconds: float) -> bool:
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(seconds)
+    return process.returncode is not None

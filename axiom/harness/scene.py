@@ -35,7 +35,7 @@ class LiveServices(CannedServices):
 class Scene(Skills):
     def __init__(self, suite: Suite, granted: Agent, case: Case, setting: Setting) -> None:
         self.services = (LiveServices if suite.options.live else CannedServices)(suite.agent, case.api)
-        super().__init__(granted, setting=setting, services=self.services)
+        super().__init__(granted, setting=setting, services=self.services, only=case.skill)
         self.setting = setting
         self.outcomes: list[Outcome] = []
         self.watch: Callable[[Outcome], None] = lambda outcome: None
@@ -43,8 +43,10 @@ class Scene(Skills):
         self._case = case
 
     def call(self, name: str, args: object, **options: Any) -> Outcome:
+        # No case may pass for want of its tool or of the sandbox, not even one that expects a failure.
+        if name in self.broken:
+            self.require(name)
         outcome = super().call(name, args, **options)
-        # No case may pass on this, not even one that expects a failure.
         if not outcome.seconds and (outcome.reason or "").startswith(_NO_SANDBOX):
             cause = (outcome.reason or "").partition(" 'axiom --doctor'")[0]
             raise AxiomError(f"{cause} Tests never run without it. 'axiom --doctor' says more.")

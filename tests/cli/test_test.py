@@ -110,7 +110,7 @@ def test_being_stopped_leaves_nothing(tmp_path):
     (temp := tmp_path / "temp").mkdir()
     env = {**os.environ, "TMPDIR": str(temp)}
     with subprocess.Popen([AXIOM, "--test", folder], env=env, stdout=subprocess.DEVNULL) as process:
-        eventually(lambda: list(temp.glob("*/*/workspace/started")))
+        eventually(lambda: list(temp.glob("*/workspace/started")))
         children = psutil.Process(process.pid).children(recursive=True)
         process.send_signal(signal.SIGTERM)
     assert process.returncode == 130 and not list(temp.iterdir())

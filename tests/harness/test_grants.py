@@ -92,3 +92,9 @@ def test_no_case_passes_where_there_is_no_sandbox(tmp_path, monkeypatch):
 
     monkeypatch.setattr(backend, "start", refuse)
     check(tmp_path / "A", [(running("1 / 0", {"failure": True}), "Tests never run without it")])
+
+
+def test_no_case_passes_where_its_tool_is_missing(tmp_path):
+    case = {"skill": "run", "expect": {"failure": True}}
+    keys = {"tool": "absent-tool", "module": None, "function-name": None}
+    check(tmp_path / "A", [(case, "absent-tool")], **keys)
