@@ -139,7 +139,7 @@ def test_a_cold_load_is_waited_for_on_one_connection(monkeypatch):
 @pytest.mark.parametrize("pings", [False, True])
 def test_the_wait_for_a_token_ends(pings, monkeypatch):
     monkeypatch.setenv("AXIOM_TIMEOUT", "0.2")
-    step = Raw(time.sleep(0.02) or ": ping\n\n" for _ in range(999)) if pings else lambda _: time.sleep(20)
+    step = Raw(time.sleep(0.02) or ": ping\n\n" for _ in range(999)) if pings else Raw(map(time.sleep, [20]))
     with pytest.raises(ModelError, match=r"nothing for 0\.2 s.*AXIOM_TIMEOUT"):
         chat(step)
 
