@@ -9,15 +9,13 @@ from collections.abc import Sequence
 
 from axiom import settings
 from axiom.errors import AxiomError
-from axiom.user import User
-
-NOBODY = User()
+from axiom.user import NOBODY, User
 
 #: A name, extras, versions and a marker. No character of a URL, a path or a variable is among them.
 _REQUIREMENT = (
     r"[A-Za-z0-9][\w.-]* *(\[[\w., -]*\])? *(\(? *[<>=!~][\w.,*+<>=!~ )-]*)?(;[\w.,*+<>=!~ ()'\"-]+)?"
 )
-_ARCHIVE = r"\.(whl|zip|tar|t[bgxl]z2?|gz|bz2|xz|zst|lz|lzma|egg) *($|[\[;])"
+ARCHIVE = r"\.(whl|zip|tar|t[bgxl]z2?|gz|bz2|xz|zst|lz|lzma|egg)\s*($|[\[;])"
 #: Those of uv's variables that say where the index is and how to reach it. The rest change what is installed.
 _KEPT = (
     "UV_INDEX",
@@ -81,7 +79,7 @@ def _build(wanted: list[str], target: str) -> None:
 def _checked(requirements: Sequence[str]) -> list[str]:
     for text in map(str.strip, requirements):
         named = len(text) <= 500 and re.fullmatch(_REQUIREMENT, text, re.ASCII)
-        if not named or re.search(_ARCHIVE, text, re.IGNORECASE):
+        if not named or re.search(ARCHIVE, text, re.IGNORECASE):
             raise AxiomError(
                 f"{text[:100]!r} does not name a package, and Axiom installs no URL, file or installer "
                 "option. Name one such as requests or pandas>=2."

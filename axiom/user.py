@@ -29,3 +29,6 @@ class User:
 
     def progress(self, label: str, done: int, total: int) -> None:
         """Bytes done of a long job; `done == total` ends it."""
+
+
+NOBODY = User()

@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 from hypothesis import settings
@@ -14,6 +15,11 @@ def home(tmp_path_factory, monkeypatch):
     """Every test gets its own stored data and none of the user's settings."""
     for name in [name for name in os.environ if name.startswith("AXIOM_")]:
         monkeypatch.delenv(name)
+    # These are the two places where the developer's own LM Studio would be found.
+    folders = [folder for folder in os.get_exec_path() if not shutil.which("lms", path=folder)]
+    monkeypatch.setenv("PATH", os.pathsep.join(folders))
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path_factory.getbasetemp() / "user"))
     path = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("AXIOM_HOME", str(path))
     return path

@@ -13,9 +13,7 @@ from axiom.agents.agent import Agent
 from axiom.agents.manifest import Manifest
 from axiom.agents.permissions import merge, parse_grants
 from axiom.errors import AxiomError
-from axiom.user import User
-
-NOBODY = User()
+from axiom.user import NOBODY, User
 
 
 def load(

@@ -3,6 +3,7 @@
 import re
 
 from axiom.agents.problems import Problem, brief
+from axiom.packages import ARCHIVE
 
 FILE = "requirements.txt"
 MAX_REQUIREMENTS = 500
@@ -61,9 +62,7 @@ def clean(text: str) -> str:
     fix = "Name a package, such as requests or pandas>=2."
     if text.startswith("-"):
         raise ValueError(f"{brief(text)} is an installer option, which an agent may not set. {fix}")
-    if re.search(
-        r"[/\\@]|^\.|\.(whl|zip|tar|t[bgxl]z2?|gz|bz2|xz|zst|lz|lzma|egg)\s*($|[\[;])", text, re.IGNORECASE
-    ):
+    if re.search(rf"[/\\@]|^\.|{ARCHIVE}", text, re.IGNORECASE):
         raise ValueError(f"{brief(text)} is a URL or a file, which Axiom does not install. {fix}")
     try:
         if len(text) <= 500 and text.isprintable():

@@ -7,10 +7,11 @@ import click
 
 from axiom.agents.load import key_of
 from axiom.cli import options
+from axiom.cli.table import print_table
 from axiom.conversation import history
 from axiom.conversation.transcript import closing
 from axiom.errors import AxiomError, UsageError
-from axiom.text import did_you_mean, one_line, printable
+from axiom.text import did_you_mean, printable
 
 
 @click.command()
@@ -61,9 +62,8 @@ def _list(summaries: list[history.Summary], as_json: bool) -> None:
         for entry in entries:
             brief = entry | {"opening": " ".join(str(entry["opening"]).split())[:40]}
             brief["updated"] = str(entry["updated"])[:16].replace("T", " ")
-            rows.append([one_line(str(value)) for value in brief.values()])
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        print("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
+            rows.append([str(value) for value in brief.values()])
+        print_table(rows)
         print("\nTo read one: axiom --history AGENT --session SESSION")
 
 

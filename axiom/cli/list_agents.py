@@ -6,6 +6,7 @@ import click
 
 from axiom.agents.manage import listing
 from axiom.cli import options
+from axiom.cli.table import print_table
 from axiom.text import one_line
 
 
@@ -26,6 +27,4 @@ def command(as_json: bool) -> None:
             rows.append(
                 [agent["name"], one_line(agent["version"])[:20], one_line(agent["model"])[:60], skills]
             )
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        print(one_line("  ".join(map(str.ljust, row, widths)).rstrip()))
+    print_table(rows)

@@ -8,10 +8,9 @@ from axiom.models.chat import ModelError
 from axiom.models.client import Model
 from axiom.models.offers import Offer
 from axiom.models.server import Server
-from axiom.user import User
+from axiom.user import NOBODY, User
 
 ENGINE = "embedded engine"
-NOBODY = User()
 
 
 def connect(

@@ -9,7 +9,7 @@ from axiom.models import hub, programs
 from axiom.models.catalog import RECOMMENDED, Recommended
 from axiom.models.chat import ModelError
 from axiom.models.locks import locked
-from axiom.user import User
+from axiom.user import NOBODY, User
 
 CONVERTER = ("gguf==0.19.0", "numpy>=2,<3")
 
@@ -56,7 +56,7 @@ def _check_room(staging: str, needed: int) -> None:
 
 def _convert(model: Recommended, weights: str, staging: str, user: User) -> str:
     remotes = [hub.locate(model.repository, name) for name in ("config.json", "tokenizer.json")]
-    described = [hub.download(remote, staging, model.name, User()) for remote in remotes]
+    described = [hub.download(remote, staging, model.name, NOBODY) for remote in remotes]
     # Named for this process, because the converter of a killed one may still be writing.
     target = os.path.join(staging, f"converted-{os.getpid()}")
     installed = packages.install(CONVERTER, user=user)
