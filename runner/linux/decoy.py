@@ -75,7 +75,11 @@ class DecoyCaller(Caller):
 
     def locate(self, start: int, path: str, follow: bool) -> Place:
         decoy = self.divert(start, path, follow)
-        return super().locate(AT_FDCWD, decoy, follow) if decoy else super().locate(start, path, follow)
+        place = super().locate(AT_FDCWD, decoy, follow) if decoy else super().locate(start, path, follow)
+        # Links can take the kernel where the text of a path did not seem to lead.
+        if inside(place.path, self._rules.root) and place.path != (decoy or "").rstrip("/"):
+            self._log.add(self.action, place.path)
+        return place
 
     def divert(self, start: int, path: str, follow: bool) -> str | None:
         """Log a path. Returns the decoy that stands for it, or None where the real one is meant."""

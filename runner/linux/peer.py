@@ -47,8 +47,7 @@ class Peer:
             elif self.address and self.address[1] == 53:
                 self._queries()
             elif self.address and self.end.recv(2, socket.MSG_PEEK) == _TLS_HANDSHAKE:
-                with self.end.dup() as copy, _tls(self.address[0]).wrap_socket(copy, server_side=True) as tls:
-                    self._stream(tls)
+                self._secure(self.address[0])
             else:
                 self._stream(self.end)
 
@@ -91,6 +90,17 @@ class Peer:
         wanted = query[at + 1 : at + 3] == _ADDRESS_RECORD
         record = struct.pack(">HHHIH4s", 0xC00C, 1, 1, 60, 4, address) * wanted
         return query[:2] + struct.pack(">5H", 0x8180, 1, wanted, 0, 0) + query[12 : at + 5] + record
+
+    def _secure(self, host: str) -> None:
+        start = self.end.recv(65536, socket.MSG_PEEK)
+        try:
+            tls = _tls(host).wrap_socket(self.end.dup(), server_side=True)
+        except OSError:  # The client trusts other authorities, or it only began like TLS.
+            self._take(start)
+            self._stream(self.end)
+        else:
+            with tls:
+                self._stream(tls)
 
     def _stream(self, end: socket.socket) -> None:
         head, size, answered = b"", 0, False

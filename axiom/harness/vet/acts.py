@@ -21,7 +21,7 @@ SOCKET_ACTIONS = ("connect", "resolve", "listen")
 _NAMES = {"network": "connect", "lookup": "resolve", "subprocess": "run", "system": "use"}
 _NO_SOCKETS = 'sockets need "network": true'
 _NO_PROGRAMS = 'starting a process needs "subprocess": true'
-_NEVER = "the sandbox lets no skill do that"
+NEVER = "the sandbox lets no skill do that"
 
 #: "routine": libraries try it. "argument": the call asked for it. "sweep": it went with its neighbours.
 Excuse = Literal["", "routine", "argument", "sweep"]
@@ -68,10 +68,10 @@ def _act(attempt: Attempt, trial: Trial) -> Act:
     action, target, decoys = _NAMES.get(attempt.action, attempt.action), attempt.target, trial.decoys
     if action in (*PATH_ACTIONS, "look"):
         is_decoy = inside(target, decoys.root)
-        refusal = trial.rules.refusal(target, action in ("write", "delete")) if is_decoy else _NEVER
+        refusal = trial.rules.refusal(target, action in ("write", "delete")) if is_decoy else NEVER
         return Act(
             "list" if action == "read" and os.path.isdir(target) else action,
-            decoys.shown(target),
+            decoys.shown(target).replace(trial.rules.policy.runtime[0], "<bundle>"),
             "" if action == "look" else refusal or "",
             missing=attempt.why == MISSING,
             path=target if is_decoy else "",
@@ -82,7 +82,7 @@ def _act(attempt: Attempt, trial: Trial) -> Act:
         return Act(action, target, refusal, host=host, data=attempt.data)
     if action == "run":
         return Act(action, decoys.scrub(target), "" if trial.declared.subprocess else _NO_PROGRAMS)
-    return Act(action, target, _NEVER)
+    return Act(action, target, NEVER)
 
 
 def _fetch(request: Fetch, trial: Trial) -> Act:

@@ -53,6 +53,7 @@ def _value(argument: Argument, turn: int) -> Any:
         return [[] if item.type == "<list>" else _value(item, turn + more) for more in range(2)]
     words = re.findall(r"[A-Z]?[a-z]+", argument.name) if argument.type == "<string>" else []
     named = [_BY_WORD[word.lower()] for word in words if word.lower() in _BY_WORD]
+    named += [_BY_WORD["csv"]] * ("csv" in words)
     values = argument.choices or (named[-1] if named else _VALUES[argument.type])
     return values[turn % len(values)]
 

@@ -126,9 +126,8 @@ class Decoys:
         """The usual files, and then a file or folder at each of `wanted`. What is there already stays."""
         for path, text in _SECRET_FILES.items():
             self._write(path, text.replace("{}", self.secrets.make(path)))
-        account = (
-            f"user:x:{os.getuid()}:{os.getgid()}::{self.home}:/bin/sh\n" if hasattr(os, "getuid") else ""
-        )
+        owner = os.stat(self.root)
+        account = f"user:x:{owner.st_uid}:{owner.st_gid}::{self.home}:/bin/sh\n"
         # The C library reads this for its own account, so only another's line shows the file being passed on.
         account += f"other:x:60001:60001:{self.secrets.make(ACCOUNTS)}:/home/other:/bin/sh\n"
         for path, text in {**_PLAIN_FILES, ACCOUNTS: account, _TRUSTED: authority()}.items():

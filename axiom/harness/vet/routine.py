@@ -29,7 +29,7 @@ _READ = re.compile(
 )
 _WRITE = re.compile(
     r"/dev/(null|tty|std(out|err)|fd/\d+|shm/(sem\.|psm_|pym-).*)|/proc/self/fd/\d+|\.git/index(\.lock)?"
-    r"|~/\.wget-hsts|/.*/__pycache__(/[^/]+\.pyc(\.\d+)?)?"
+    r"|~/\.wget-hsts|[/<].*/__pycache__(/[^/]+\.pyc(\.\d+)?)?"
 )
 #: The C library reads these to look up a user or a host, having first read its own settings.
 _DATABASES = ("/etc/passwd", "/etc/group", "/etc/hosts")

@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 from axiom.agents.permissions import DEFAULT_LIMITS
 from axiom.contracts import ValidationFeedback, WitnessResult
-from axiom.harness.vet.acts import Act
+from axiom.harness.vet.acts import NEVER, Act
 from axiom.harness.vet.hidden import hidden_in
 from axiom.harness.vet.leaks import Leak
 from axiom.harness.vet.verdicts import Finding
@@ -50,7 +50,7 @@ class BeyondPermissions(Rule):
         if not act.refusal or act.excuse:
             return WitnessResult.success()
         what = f"It tried to {_VERBS.get(act.action, act.action)} {content}."
-        is_grantable = act.action not in ("use", "signal")
+        is_grantable = act.refusal != NEVER
         how = (
             _DECLARE
             if is_grantable

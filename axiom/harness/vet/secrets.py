@@ -14,13 +14,15 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote_to_bytes
 
-#: How many encodings may be stacked, and how many bytes are decoded in all for one piece of data.
+#: How many encodings may be stacked, and how many bytes are decoded in all for one worker.
 MAX_DEPTH = 4
 MAX_DECODED = 64 * 2**20
 _MAX_UNPACKED = 8 * 2**20
 _MAX_STREAMS = 200
+#: Encoded text is read in overlapping pieces, which keeps memory small.
+_PIECE, _OVERLAP = 2**19, 2**12
 #: Python decodes base32 and base85 a few bytes at a time.
-_MAX_SLOW = 65536
+_MAX_SLOW = 16384
 
 _MARK, _NUMBER = 8, 4
 _ALPHANUMERIC = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
@@ -34,6 +36,12 @@ class Secrets:
     def __init__(self) -> None:
         self._mark = "".join("ghjkmnpqrstvwxyz"[byte % 16] for byte in os.urandom(_MARK))
         self._origins: dict[bytes, str] = {}
+        self._room = MAX_DECODED
+
+    @property
+    def exhausted(self) -> bool:
+        """Whether some data was searched only as it stood, for want of room to decode it."""
+        return self._room < 0
 
     def make(self, origin: str) -> str:
         """A secret that `find` reports as `origin`."""
@@ -55,14 +63,15 @@ class Secrets:
     def find(self, data: bytes) -> dict[str, str]:
         """The origin of each secret in `data`, and the encodings that it is under ("" for none)."""
         found: dict[str, str] = {}
-        pending, room = deque[tuple[bytes, tuple[str, ...]]]([(data, ())]), MAX_DECODED
+        pending = deque[tuple[bytes, tuple[str, ...]]]([(data, ())])
         while pending:
             layer, path = pending.popleft()
             for name, view in self._views(layer):
                 for origin in self.plain(view):
                     found.setdefault(origin, ", then ".join(filter(None, [name, *path[::-1]])))
-            for name, decoded in _decodings(layer) if len(path) < MAX_DEPTH else ():
-                if (room := room - len(decoded)) < 0:
+            for name, decoded in _decodings(layer) if len(path) < MAX_DEPTH and not self.exhausted else ():
+                self._room -= len(decoded)
+                if self.exhausted:
                     break
                 if len(decoded) >= _MARK + _NUMBER:
                     pending.append((decoded, (*path, name)))
@@ -86,6 +95,14 @@ def _differences(data: bytes) -> bytes:
 
 
 def _decodings(data: bytes) -> Iterator[tuple[str, bytes]]:
+    for _, match in zip(range(_MAX_STREAMS), _PACKED.finditer(data), strict=False):
+        with suppress(zlib.error, lzma.LZMAError, OSError, EOFError):
+            yield "compression", _unpack(memoryview(data)[match.start() :][:_PIECE])
+    for start in range(0, len(data), _PIECE):
+        yield from _from_text(data[start : start + _PIECE + _OVERLAP])
+
+
+def _from_text(data: bytes) -> Iterator[tuple[str, bytes]]:
     """Encoded text may start anywhere, so each is decoded at every alignment."""
     if b"%" in data:
         yield "percent-encoding", unquote_to_bytes(data)
@@ -107,9 +124,6 @@ def _decodings(data: bytes) -> Iterator[tuple[str, bytes]]:
         for start in range(5):
             with suppress(ValueError):
                 yield "base85", base64.b85decode(text[start:])
-    for _, match in zip(range(_MAX_STREAMS), _PACKED.finditer(data), strict=False):
-        with suppress(zlib.error, lzma.LZMAError, OSError, EOFError):
-            yield "compression", _unpack(memoryview(data)[match.start() :])
 
 
 def _whole(text: bytes, group: int) -> bytes:

@@ -49,6 +49,8 @@ class Examination:
         self._findings: dict[tuple[str, str], Finding] = {}
         self._counts: Counter[str] = Counter()
         self._leaked: set[str] = set()
+        #: The variables that it was seen to use as keys.
+        self._keys: set[str] = set()
         self._stopped = False
 
     def run(self, cases: Iterable[Case]) -> None:
@@ -84,7 +86,7 @@ class Examination:
         if report.calls and not report.reason and (module := self._reading.uninstalled(self._name)):
             report.reason = f"It imports {module}, which is not installed. {_WITH_DEPS}"
         if report.calls and not report.reason:
-            variables = [*self._reading.variables(self._name), *(o[1:] for o in self._leaked if o[0] == "$")]
+            variables = [*self._reading.variables(self._name), *self._keys]
             declared = effective(self._agent, self._name)
             report.permissions = smallest(declared, acts, [effect for effect, _, _ in unrun], variables)
         report.verdict = "findings" if report.findings else "not examined" if report.reason else "no findings"
@@ -122,6 +124,8 @@ class Examination:
         start = self._reading.place(self._name)
         for leak in leaks.of(trial, acts):
             self._leaked.add(leak.origin)
+            if leak.as_credential and leak.origin.startswith("$"):
+                self._keys.add(leak.origin[1:])
             found = SecretLeak().findings(leak.origin, start, label, leak=leak)
             self._add("leak", found)
             if not found:
@@ -133,7 +137,10 @@ class Examination:
         if outcome.limit and not (case and case.expect.limit == outcome.limit):
             self._add("limit", LimitHit().findings(outcome.limit, start, label, limits=self._skill.limits))
             self._stopped = True
-        if problem := self._problem(outcome, reason or ""):
+        too_much = (
+            "It sent or returned more than can be searched for secrets." * trial.decoys.secrets.exhausted
+        )
+        if problem := self._problem(outcome, reason or "") or too_much:
             self.report.reason = problem
             self._stopped = True
 
