@@ -34,12 +34,14 @@ def prepare(code: Code) -> None:
     if code.folder is not None:
         beside = os.path.dirname(os.path.normpath(os.path.join(code.folder, code.module)))
         sys.path[:0] = dict.fromkeys([beside, code.folder])
+    # A site may also be one `.pth` file. It runs alone, and last, since it may import from beside it.
+    files = [path for path in code.sites if path.endswith(".pth")]
     for folder in code.sites:
-        if folder.endswith(".pth"):  # This one file, and none of the others beside it.
-            site.addpackage(*os.path.split(folder), None)
-        else:
+        if folder not in files:
             site.addsitedir(folder)
     sys.path += code.path
+    for file in files:
+        site.addpackage(*os.path.split(file), None)
     sys.meta_path.append(_NamedPackages(code.packages))
 
 

@@ -62,8 +62,10 @@ def _operand(text: str, editable: bool, private: str) -> str:
         raise AxiomError(f"There is nothing at {path}. Name a project folder, a wheel or a package.")
     if editable:
         return f"--editable={path}"
-    if not os.path.isdir(path):
+    if path.endswith(".whl"):
         return path
+    if not os.path.isdir(path):
+        raise AxiomError(f"{path} is neither a wheel nor a project folder. Unpack it, or name one of those.")
     built = tempfile.mkdtemp(dir=private)
     _uv(["build", "--wheel", "--out-dir", built, path], private, text)
     return os.path.join(built, glob.glob("*.whl", root_dir=built)[0])

@@ -1,18 +1,21 @@
 """Checking a manifest against the code that it names."""
 
 import ast
+import functools
 import posixpath
 import re
 import unicodedata
 
 import msgspec
 
+from axiom.agents import providers
 from axiom.agents.conform import hint
 from axiom.agents.document import Document, Place
 from axiom.agents.manifest import Manifest, Skill
 from axiom.agents.modules import Function, Modules
 from axiom.agents.problems import Problem, brief
 from axiom.agents.signatures import argument, is_wrapped, parameters
+from axiom.errors import AxiomError
 
 
 class Checker:
@@ -32,6 +35,8 @@ class Checker:
         )
 
     def _skill(self, place: Place, skill: Skill) -> Skill:
+        if skill.tool:
+            self._tool((*place, "tool"), skill.tool)
         if not skill.module or skill.tool is not None:
             return skill
         path = self._file((*place, "module"), skill.module)
@@ -42,6 +47,17 @@ class Checker:
             if function and not is_wrapped(function) and self._document.is_sound((*place, "args")):
                 self._arguments((*place, "args"), skill, function)
         return msgspec.structs.replace(skill, module=path, function_name=name)
+
+    def _tool(self, place: Place, name: str) -> None:
+        """Only a warning, since the tool may be installed after the agent is."""
+        try:
+            providers.find(name, self._installed)
+        except AxiomError as error:
+            self.warnings.append(self._document.problem(place, str(error)))
+
+    @functools.cached_property
+    def _installed(self) -> dict[str, list[providers.Published]]:
+        return providers.catalogue()
 
     def _file(self, place: Place, module: str) -> str | None:
         path = posixpath.normpath(unicodedata.normalize("NFC", module.strip()).replace("\\", "/"))

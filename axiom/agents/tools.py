@@ -23,8 +23,8 @@ class Signature(msgspec.Struct, frozen=True):
     args: list[Argument] = []
     #: The defaults other than None.
     defaults: dict[str, Any] = {}
-    #: The arguments that no one manifest type covers, and so are listed as strings. Each has the types that
-    #: it takes, or none if it takes any.
+    #: The arguments that no one manifest type covers, each with the types that it takes, or none if it takes
+    #: any. `args` lists them under the plainest of those.
     untyped: dict[str, list[ArgumentType]] = {}
     #: The arguments for which null differs from leaving them out.
     nullable: list[str] = []

@@ -36,8 +36,9 @@ def as_status(result: ToolResult) -> dict[str, Any]:
 
 
 def with_result(outcome: Outcome, result: ToolResult) -> Outcome:
-    """A model is given the value, so that holds the text too, under the key where a skill would put it."""
-    value = result.data if result.text is None else {"content": result.text} | result.data
+    """A model is given the value, so that holds the text and the hint as well as the data."""
+    value = {key: text for key, text in (("content", result.text), ("hint", result.hint)) if text}
+    value |= result.data
     hint = " ".join(filter(None, [result.hint, outcome.hint])) or None
     return ShapedOutcome(**asdict(replace(outcome, value=value, hint=hint)), returned=result)
 

@@ -84,7 +84,7 @@ def _spec(
         runtime=[*runtime, *code.packages.values()],
         hidden=[settings.home(), *filter(None, [setting.data])],
         fixed=_running_program() + [path for path in source if os.path.isfile(path)],
-        sources=source + projects,
+        sources=source + projects + _searched_projects(),
         network=granted.network is True,
         subprocess=granted.subprocess,
         env={key: variables[key] for key in names if key in variables},
@@ -129,6 +129,14 @@ def _own_packages() -> tuple[list[str], dict[str, str]]:
     return sites, {
         spec.name: os.path.realpath(os.path.dirname(spec.origin)) for spec in specs if spec and spec.origin
     }
+
+
+def _searched_projects() -> list[str]:
+    """The folders that editable packages put on our search path. Code planted there would run unconfined."""
+    sites = _own_packages()[0]
+    searched = [os.path.realpath(entry) for entry in sys.path]
+    first = next((at for at, entry in enumerate(searched) if entry in sites), len(searched))
+    return [entry for entry in searched[first:] if entry not in sites]
 
 
 @functools.cache

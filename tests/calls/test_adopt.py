@@ -12,7 +12,7 @@ from axiom.calls.describe import Describer
 from axiom.calls.skills import direct
 from axiom.harness.scripted import ScriptedModel, call, say
 from axiom.library.lookup import open_skill, signature_of
-from tests import providers
+from tests import helpers, providers
 from tests.helpers import skill, write_agent
 from tests.providers import write_provider
 
@@ -77,6 +77,9 @@ def test_an_editable_project_keeps_its_secrets(site, tmp_path):
     write_provider(site, "live", code, {"show": "live:show"}, source=project, requires=["Shared>=1"])
     write_provider(site, "shared", "MARK = '> '", {}, source=tmp_path / "shared")
     write_provider(site, "unrelated", "", {}, source=tmp_path / "unrelated")
+    # As setuptools does it: the .pth file imports a module that lies beside it.
+    (site / "_shared.pth").write_text("import finder")
+    (site / "finder.py").write_text(f"import sys; sys.path.append({str(tmp_path / 'shared/src')!r})")
     (project / "data.txt").write_text("data")
     (project / ".env").write_text("canary")
     assert result("show", path=project / "data.txt").text == "> data"
@@ -128,3 +131,32 @@ def test_a_bundled_skill_may_return_a_tool_result(workspace, tmp_path, returned,
     code = f"from axiom import ToolResult\ndef run(): return {returned}"
     with axiom.open_agent(write_agent(tmp_path / "A", code, {"run": skill("run")})) as agent:
         assert agent.call("run") == expected
+
+
+def test_compiling_warns_of_a_tool_that_is_not_installed(site, tmp_path):
+    folder = write_agent(tmp_path / "A", "", {"a": {"tool": "count"}, "b": {"tool": "cuont"}})
+    done = helpers.axiom("--compile", "A", folder)
+    assert done.returncode == 0 and done.stderr.count("Warning") == 1
+    assert "Did you mean 'count'?" in done.stderr
+
+
+@pytest.mark.parametrize(("package", "point"), [("axm", "Point(x=1)"), ("other", {"x": 1})])
+def test_objects_in_data(site, package, point):
+    code = """
+        from dataclasses import dataclass
+        @dataclass
+        class Point:
+            x: int
+        class Result:
+            success, data = True, {"point": Point(1)}
+        def point(): return Result()
+    """
+    write_provider(site, package, code, {"point": f"{package}:point"})
+    assert result("point").data == {"point": point}
+
+
+def test_no_skill_plants_code_on_our_search_path(site, workspace, monkeypatch):
+    (workspace / "project").mkdir()
+    monkeypatch.setattr(sys, "path", [*sys.path, str(workspace / "project")])
+    assert "refused to write" in result("save", file="project/sitecustomize.py").error
+    assert result("save", file="project/notes.txt").success and result("save", file="other.py").success

@@ -19,12 +19,20 @@ from axiom.contracts import ToolMetadata, tool_metadata
 
 _SCALARS: dict[type, ArgumentType] = {str: "<string>", int: "<int>", float: "<float>", bool: "<bool>"}
 _TYPES: dict[ArgumentType, tuple[type, ...]] = {
-    "<string>": (kinds.StrType, kinds.DateType, kinds.DateTimeType, kinds.TimeType, kinds.UUIDType),
+    "<string>": (
+        kinds.StrType,
+        kinds.DateType,
+        kinds.DateTimeType,
+        kinds.TimeType,
+        kinds.UUIDType,
+        kinds.DecimalType,
+        kinds.BytesType,
+    ),
     "<int>": (kinds.IntType,),
     "<float>": (kinds.FloatType,),
-    "<bool>": (kinds.BoolType,),
     "<list>": (kinds.CollectionType, kinds.TupleType, kinds.NamedTupleType),
     "<struct>": (kinds.DictType, kinds.TypedDictType, kinds.DataclassType, kinds.StructType),
+    "<bool>": (kinds.BoolType,),
 }
 _ARGS = r"^(?:Args|Arguments|Keyword Args|Keyword Arguments): *\n((?:[ \t].*\n?|\n)*)"
 
@@ -60,10 +68,11 @@ def _signature(tool: object, function: Callable[..., Any]) -> Signature:
         marks = typing.get_args(hint)[1:] if typing.get_origin(hint) is typing.Annotated else ()
         texts = (mark if isinstance(mark, str) else getattr(mark, "description", None) for mark in marks)
         desc = next(filter(None, texts), notes.get(each.name) or None)
-        args.append(Argument(each.name, desc=desc, required=required, **(keys or {"type": "<string>"})))
         if not keys:
             types = [_keys_of(one, False).get("type") for one in options if one != kinds.NoneType()]
-            untyped[each.name] = list(filter(None, types)) if all(types) else []
+            untyped[each.name] = taken = list(filter(None, types)) if all(types) else []
+            keys = {"type": next((kind for kind in _TYPES if kind in taken), "<string>")}
+        args.append(Argument(each.name, desc=desc, required=required, **keys))
         if each.default is not None and kinds.NoneType() in options:
             nullable.append(each.name)
         if not required and each.default is not None:
@@ -134,8 +143,9 @@ def _keys_of(kind: kinds.Type, is_item: bool) -> dict[str, Any]:
     if isinstance(kind, kinds.CollectionType) and not is_item:
         item = _keys(_members(kind.item_type), is_item=True)
         return {"type": "<list>", "items": item.get("type"), "choices": item.get("choices")}
-    if isinstance(kind, kinds.CustomType) and isinstance(kind.cls, type):
-        if issubclass(kind.cls, os.PathLike):
+    if isinstance(kind, kinds.CustomType):
+        cls = typing.get_origin(kind.cls) or kind.cls
+        if isinstance(cls, type) and issubclass(cls, os.PathLike | str):
             return {"type": "<string>"}
-        return {"type": "<struct>"} if hasattr(kind.cls, "model_validate") else {}
+        return {"type": "<struct>"} if hasattr(cls, "model_validate") else {}
     return next(({"type": name} for name, classes in _TYPES.items() if isinstance(kind, classes)), {})

@@ -106,9 +106,12 @@ def _typed(name: str, value: Any, hint: Any) -> Any:
 def _build(kind: Any, value: Any) -> Any:
     if hasattr(kind, "model_validate"):
         return kind.model_validate(value)
-    if isinstance(kind, type) and issubclass(kind, os.PathLike) and not inspect.isabstract(kind):
-        return kind(value)  # type: ignore[call-arg]
-    return value
+    kind = typing.get_origin(kind) or kind
+    if kind is os.PathLike:
+        from pathlib import Path
+
+        kind = Path
+    return kind(value) if issubclass(kind, os.PathLike | str) and isinstance(value, str) else value
 
 
 def _builtin(value: Any) -> Any:
