@@ -47,6 +47,11 @@ class Process(Protocol):
     def members(self) -> list[int]:
         """The process ids of the worker, first, and of its descendants."""
 
+    if sys.platform == "win32":
+
+        def cpu_seconds(self) -> float:
+            """Of all its processes so far. Windows does not charge a parent for a child that has ended."""
+
     def report(self) -> Report:
         """Close the record of one call. It is frozen."""
 

@@ -36,12 +36,14 @@ class Meter:
         for pid in pids:
             with suppress(psutil.Error), (member := psutil.Process(pid)).oneshot():
                 count = member.num_threads()
-                if pid == pids[0] and count <= 1 and member.status() == psutil.STATUS_ZOMBIE:
+                # Windows has none, and answers only by listing every process.
+                is_zombie = sys.platform != "win32" and member.status() == psutil.STATUS_ZOMBIE
+                if pid == pids[0] and count <= 1 and is_zombie:
                     raise EOFError
                 threads += count
                 cpu += sum(member.cpu_times()[:4])
                 memory += member.memory_info().rss
-                if member.status() == psutil.STATUS_ZOMBIE and count > 1:
+                if is_zombie and count > 1:
                     # A process whose first thread has left shows no memory under its own id.
                     memory += psutil.Process(member.threads()[-1].id).memory_info().rss
                 if sys.platform == "darwin":
@@ -50,6 +52,8 @@ class Meter:
                     # One counter misses memory-mapped files, and the other misses files held in memory.
                     io = member.io_counters()
                     written += max(io.write_bytes, getattr(io, "write_chars", 0))
+        if sys.platform == "win32":
+            cpu = self._process.cpu_seconds()
         # A total falls when a process goes, which gives nothing back.
         self._cpu += max(cpu - self._cpu_seen, 0)
         self._written += max(written - self._written_seen, 0)

@@ -68,9 +68,9 @@ def run(
     os.close(null)
     os.dup2(2, 1)
     try:
-        variables = environment(spec, scratch)
-        os.environ.clear()
-        os.environ.update(variables)
+        if sys.platform != "win32":  # There it starts with none of the user's, and needs the system's.
+            os.environ.clear()
+        os.environ.update(environment(spec, scratch))
         os.chdir(spec.policy.workspace)
         confine()
     except Exception as error:

@@ -70,7 +70,7 @@ def check_sandbox() -> list[tuple[bool, str]]:
         results.append((True, f"Landlock ABI {landlock.version()} and a seccomp allow-list are in force."))
         # Only the broker reports attempts.
         results.append((True, "The file broker is serving.") if outcome.attempts else (False, _NO_BROKER))
-    else:
+    elif all(holds for holds, _ in results):
         results.append((True, _IN_FORCE[sys.platform]))
         results.append((True, _ELSEWHERE))
     return results

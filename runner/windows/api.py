@@ -37,6 +37,7 @@ SE_GROUP_ENABLED = 0x4
 PROCESS_SUSPEND_RESUME = 0x800
 PROCESS_QUERY_INFORMATION = 0x400
 
+JobObjectBasicAccountingInformation = 1
 JobObjectBasicProcessIdList = 3
 JobObjectBasicUIRestrictions = 4
 JobObjectExtendedLimitInformation = 9
@@ -74,6 +75,15 @@ STARTUPINFOEXW = _structure(
 )
 PROCESS_INFORMATION = _structure(
     "PROCESS_INFORMATION", hProcess=HANDLE, hThread=HANDLE, dwProcessId=DWORD, dwThreadId=DWORD
+)
+JOBOBJECT_BASIC_ACCOUNTING_INFORMATION = _structure(
+    "JOBOBJECT_BASIC_ACCOUNTING_INFORMATION",
+    **dict.fromkeys(
+        "TotalUserTime TotalKernelTime ThisPeriodTotalUserTime ThisPeriodTotalKernelTime".split(), c_int64
+    ),
+    **dict.fromkeys(
+        "TotalPageFaultCount TotalProcesses ActiveProcesses TotalTerminatedProcesses".split(), DWORD
+    ),
 )
 JOBOBJECT_BASIC_LIMIT_INFORMATION = _structure(
     "JOBOBJECT_BASIC_LIMIT_INFORMATION",

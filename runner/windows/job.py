@@ -84,6 +84,17 @@ class Job:
             )
         return list(found.ProcessIdList[: found.NumberOfProcessIdsInList])
 
+    def cpu_seconds(self) -> float:
+        used = api.JOBOBJECT_BASIC_ACCOUNTING_INFORMATION()
+        api.QueryInformationJobObject(
+            self._handle,
+            api.JobObjectBasicAccountingInformation,
+            ctypes.byref(used),
+            ctypes.sizeof(used),
+            None,
+        )
+        return float(used.TotalUserTime + used.TotalKernelTime) / 10**7
+
     def freeze(self) -> None:
         # Suspensions add up, so each must be matched by one resumption.
         if self._is_frozen:

@@ -62,6 +62,9 @@ class WindowsProcess(SpawnedProcess):
     def members(self) -> list[int]:
         return list(dict.fromkeys([self._job.pid, *self._job.members()]))
 
+    def cpu_seconds(self) -> float:
+        return self._job.cpu_seconds()
+
     def has_ended(self) -> bool:
         return self._job.exit_code() is not None
 
