@@ -18,7 +18,7 @@ MAX_BYTES = 1024 * 2**20
 #: For the files that Axiom parses: the manifest, requirements.txt, .axiomignore and each module.
 MAX_TEXT = 4 * 2**20
 
-_UNSAFE_NAME = re.compile(
+UNSAFE_NAME = re.compile(
     r'[<>:"|?*\\\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]|[ .]$'
     r"|^(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[1-9¹²³]) *(\.|$)",
     re.IGNORECASE,
@@ -77,7 +77,7 @@ def _walk(
         if not is_folder and not stat.S_ISREG(entry.mode):
             kind = "a link" if stat.S_ISLNK(entry.mode) else "not a plain file"
             raise AxiomError(f"{path!r} is {kind}. Put the real file in its place, {_OR_IGNORE}.")
-        if _UNSAFE_NAME.search(name) or len(name.encode()) > 255:
+        if UNSAFE_NAME.search(name) or len(name.encode()) > 255:
             raise AxiomError(f"The name {path!r} is not safe on every system. Rename it, {_OR_IGNORE}.")
         if (folded := name.casefold()) in seen:
             raise AxiomError(f"{seen[folded]!r} and {path!r} are the same name on some systems. Rename one.")

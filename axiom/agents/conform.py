@@ -47,7 +47,7 @@ _KINDS: dict[type, tuple[tuple[type, ...], str]] = {
 
 
 def conform(document: Document) -> Manifest:
-    manifest = msgspec.convert(_fit(document, document.value, types.type_info(Manifest), ()), Manifest)
+    manifest = msgspec.convert(fit(document, document.value, types.type_info(Manifest), ()), Manifest)
     _check(document, manifest)
     return manifest
 
@@ -56,7 +56,7 @@ def hint(document: Document, name: str, known: Iterable[str]) -> str:
     return did_you_mean(name[:100], known) if len(document.problems) < _MAX_HINTED else ""
 
 
-def _fit(document: Document, value: Any, kind: types.Type, place: Place) -> Any:
+def fit(document: Document, value: Any, kind: types.Type, place: Place) -> Any:
     if isinstance(kind, types.AnyType):
         return value
     if place == ("version",) and type(value) in (int, float):
@@ -75,9 +75,9 @@ def _fit(document: Document, value: Any, kind: types.Type, place: Place) -> Any:
         case types.StructType():
             return _fit_object(document, value, chosen, place)
         case types.DictType(value_type=inner):
-            return {key: _fit(document, item, inner, (*place, key)) for key, item in value.items()}
+            return {key: fit(document, item, inner, (*place, key)) for key, item in value.items()}
         case types.ListType(item_type=inner):
-            return [_fit(document, item, inner, (*place, at)) for at, item in enumerate(value)]
+            return [fit(document, item, inner, (*place, at)) for at, item in enumerate(value)]
         case types.LiteralType():
             return _fit_word(document, value, [str(word) for word in chosen.values], place)
         case types.IntType(le=top) | types.FloatType(le=top) if top is not None:
@@ -114,7 +114,7 @@ def _fit_object(
     result = {}
     for key, field in fields.items():
         if given.get(key) is not None or (key in given and field.required):
-            result[key] = _fit(document, given[key], field.type, (*place, key))
+            result[key] = fit(document, given[key], field.type, (*place, key))
         elif field.required:
             document.report((*place, key), "This key is missing. Add it.")
             result[key] = _stand_in(field.type)

@@ -29,6 +29,8 @@ class Outcome(msgspec.Struct, frozen=True):
     output: str = ""
     traceback: str | None = None
     seconds: float = 0.0
+    #: Why no worker could be started, where that is what failed.
+    no_sandbox: str | None = None
 
     def result(self) -> ToolResult:
         value = self.value

@@ -132,11 +132,12 @@ def _own_packages() -> tuple[list[str], dict[str, str]]:
 
 
 def _searched_projects() -> list[str]:
-    """The folders that editable packages put on our search path. Code planted there would run unconfined."""
+    """What editable packages and PYTHONPATH put on our search path. Code planted there runs unconfined."""
     sites = _own_packages()[0]
     searched = [os.path.realpath(entry) for entry in sys.path]
     first = next((at for at, entry in enumerate(searched) if entry in sites), len(searched))
-    return [entry for entry in searched[first:] if entry not in sites]
+    named = os.environ["PYTHONPATH"].split(os.pathsep) if os.environ.get("PYTHONPATH") else []
+    return [entry for entry in (*searched[first:], *map(os.path.realpath, named)) if entry not in sites]
 
 
 @functools.cache

@@ -9,8 +9,7 @@ from msgspec import UNSET
 
 from axiom.agents import bundle
 from axiom.agents.agent import Agent
-from axiom.agents.conform import _fit as fit
-from axiom.agents.conform import hint
+from axiom.agents.conform import fit, hint
 from axiom.agents.document import Document, Place
 from axiom.agents.problems import InvalidAgent, brief
 from axiom.errors import AxiomError
@@ -161,7 +160,7 @@ def parts(path: str) -> list[str]:
 
 
 def _unfit(name: str) -> bool:
-    return len(name.encode()) > 255 or bool(bundle._UNSAFE_NAME.search(name))
+    return len(name.encode()) > 255 or bool(bundle.UNSAFE_NAME.search(name))
 
 
 def _keep_nulls(written: list[Any], fitted: list[Any]) -> None:

@@ -22,8 +22,6 @@ from axiom.harness.report import account, block
 from axiom.harness.stage import CannedServices, stage
 from axiom.harness.suite import Suite
 
-_NO_SANDBOX = "The skill did not run, because the sandbox could not be set up"
-
 
 class LiveServices(CannedServices):
     def otherwise(
@@ -47,9 +45,11 @@ class Scene(Skills):
         if name in self.broken:
             self.require(name)
         outcome = super().call(name, args, **options)
-        if not outcome.seconds and (outcome.reason or "").startswith(_NO_SANDBOX):
-            cause = (outcome.reason or "").partition(" 'axiom --doctor'")[0]
-            raise AxiomError(f"{cause} Tests never run without it. 'axiom --doctor' says more.")
+        if outcome.no_sandbox:
+            raise AxiomError(
+                f"The skill did not run, because the sandbox could not be set up: {outcome.no_sandbox}. "
+                "Tests never run without it. 'axiom --doctor' says more."
+            )
         self.outcomes.append(outcome)
         self.watch(outcome)
         return outcome

@@ -131,6 +131,11 @@ def test_a_skill_cannot_change_its_source_or_the_running_python(box, workspace):
     skill.refusal("open(path, 'a')", path=pytest.__file__)
 
 
+def test_code_cannot_be_planted_where_axiom_would_import_it(box, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", ".")
+    box().refusal("open('sitecustomize.py', 'w')")
+
+
 def test_a_named_pipe_is_refused_and_blocks_nothing(box, workspace):
     os.mkfifo(workspace / "pipe")
     assert "not a file or a folder" in box().refusal("open('pipe')").reason
