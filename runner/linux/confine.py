@@ -1,20 +1,17 @@
 """In a newly forked worker: give up everything, then prove it."""
 
 import os
-import resource
 import socket
 import struct
 from collections.abc import Iterator
-from contextlib import suppress
 
 from runner import canary
 from runner.backend import SandboxError
 from runner.linux import kernel, landlock, seccomp, system
 from runner.linux.link import Launch
+from runner.rlimits import set_rlimits
 from runner.rules import Rules
-from runner.spec import MB, Spec, Tree
-
-_MAX_DESCRIPTORS = 1024
+from runner.spec import Tree
 
 
 def confine(launch: Launch, broker: socket.socket) -> None:
@@ -25,7 +22,7 @@ def confine(launch: Launch, broker: socket.socket) -> None:
 
 def _confine(launch: Launch, broker: socket.socket) -> None:
     policy = launch.spec.policy
-    _set_rlimits(launch.spec)
+    set_rlimits(launch.spec.limits)
     if not policy.confined and not policy.observe:
         # Without a filter a child can leave the process group, but this keeps it in the tree.
         kernel.prctl(kernel.PR_SET_CHILD_SUBREAPER, 1)
@@ -53,20 +50,6 @@ def _confine(launch: Launch, broker: socket.socket) -> None:
     broker.shutdown(socket.SHUT_WR)
     canary.check_file(launch.canaries.protected, "a protected file")
     canary.check_socket(socket.AF_UNIX if policy.network else socket.AF_INET)
-
-
-def _set_rlimits(spec: Spec) -> None:
-    """Loose, beneath the supervisor's measurements: mapped memory far exceeds what is resident."""
-    limits = spec.limits
-    loose = {
-        resource.RLIMIT_CORE: 0,
-        resource.RLIMIT_NOFILE: _MAX_DESCRIPTORS,
-        resource.RLIMIT_FSIZE: limits.kept_bytes + limits.disk_mb * MB,
-        resource.RLIMIT_DATA: (4 * limits.memory_mb + 16_384) * MB,
-    }
-    for kind, value in loose.items():
-        with suppress(ValueError):  # It is lower already.
-            resource.setrlimit(kind, (value, value))
 
 
 def _grants(launch: Launch) -> Iterator[tuple[str, int]]:

@@ -71,7 +71,7 @@ def _act(attempt: Attempt, trial: Trial) -> Act:
         refusal = trial.rules.refusal(target, action in ("write", "delete")) if is_decoy else NEVER
         return Act(
             "list" if action == "read" and os.path.isdir(target) else action,
-            decoys.shown(target).replace(trial.rules.policy.runtime[0], "<bundle>"),
+            decoys.shown(target).replace(trial.snapshot, "<bundle>"),
             "" if action == "look" else refusal or "",
             missing=attempt.why == MISSING,
             path=target if is_decoy else "",

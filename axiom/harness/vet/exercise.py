@@ -4,6 +4,7 @@ Its worker is served more than its manifest declares: every decoy, inert sockets
 So a skill goes on past its first forbidden step and shows the rest. What it declares is applied afterwards.
 """
 
+import os
 import threading
 from collections.abc import Generator, Iterable, Sequence
 from dataclasses import dataclass
@@ -42,6 +43,8 @@ class Trial:
     #: What the skill declares, as written and as rules over the decoys.
     declared: Permissions
     rules: Rules
+    #: Where its code is, free of links.
+    snapshot: str
 
 
 class _Services(CannedServices):
@@ -73,7 +76,7 @@ def exercise(
     files: Iterable[str] = (),
 ) -> Generator[Trial, None, None]:
     """Make the labelled `calls` in one worker, among new decoys that include `variables` and `files`."""
-    declared = effective(agent, name)
+    declared, snapshot = effective(agent, name), os.path.realpath(agent.snapshot)
     # A yes leads further into the code than a no.
     case = case or Case(api=Canned(confirm=[True, False, *[True] * 100]))
     with empty_decoys() as decoys:
@@ -92,7 +95,9 @@ def exercise(
                 outcome = skills.call(name, args, approve=direct, cancel=cancel)
                 requests = [request for _, request in services.requests[before:]]
                 shown = [*services.logs, *services.questions, outcome.output]
-                yield Trial(label, outcome, requests, shown, services.state, decoys, declared, rules)
+                yield Trial(
+                    label, outcome, requests, shown, services.state, decoys, declared, rules, snapshot
+                )
 
 
 def _simulated(agent: Agent, name: str, declared: Permissions, decoys: Decoys) -> Agent:
