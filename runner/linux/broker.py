@@ -56,7 +56,7 @@ class Broker:
         self._pid = pid
         self._policy = rules.policy
         self._record = record
-        self._files = Files(rules, record)
+        self._files = Files(rules, record, pid)
         # A worker that cannot start processes has one memory, and this stays bound to it.
         self._memory = None if rules.policy.subprocess else os.open(f"/proc/{pid}/mem", os.O_RDONLY)
         with suppress(OSError):  # From Linux 6.6, the two sides can hand one CPU back and forth.

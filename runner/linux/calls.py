@@ -5,7 +5,7 @@ ALLOWED = """
     read write readv writev pread64 pwrite64 preadv pwritev preadv2 pwritev2 lseek close close_range dup
     dup2 dup3 pipe pipe2 sendfile splice tee copy_file_range fadvise64 readahead fsync fdatasync
     sync_file_range ftruncate flock getdents getdents64 stat lstat fstat newfstatat statx statfs fstatfs
-    access faccessat faccessat2 readlink readlinkat getcwd chdir fchdir umask brk mmap munmap mremap
+    access faccessat faccessat2 readlink readlinkat getcwd chdir fchdir umask brk munmap mremap
     mprotect madvise msync mincore membarrier get_mempolicy set_mempolicy mbind poll ppoll select pselect6
     epoll_create epoll_create1 epoll_ctl epoll_wait epoll_pwait epoll_pwait2 eventfd eventfd2
     timerfd_create timerfd_settime timerfd_gettime signalfd signalfd4 rt_sigaction rt_sigprocmask

@@ -48,11 +48,12 @@ Answer = int | Opened | None
 
 
 class Files:
-    def __init__(self, rules: Rules, record: Record) -> None:
+    def __init__(self, rules: Rules, record: Record, pid: int) -> None:
         self._rules = rules
         self._record = record
         self._runtime = tuple(root + "/" for root in rules.policy.runtime)
-        self._own_proc = f"/proc/{os.getpid()}"
+        # A caller's /proc/self, when the broker resolves it, is the broker's.
+        self._own_proc = (f"/proc/{pid}/", f"/proc/{os.getpid()}/")
         self._ordinary_devices: set[int] = set()
 
     def open(self, caller: Caller, start: int, address: int, flags: int, mode: int) -> Answer:
@@ -66,8 +67,8 @@ class Files:
             return PASS
         exclusive = flags & os.O_CREAT and flags & os.O_EXCL
         with caller.locate(start, path, follow=not (flags & os.O_NOFOLLOW or exclusive)) as place:
-            if place.path.startswith(self._own_proc + "/"):
-                place.path = "/proc/self" + place.path.removeprefix(self._own_proc)
+            if place.path.startswith(self._own_proc):
+                place.path = "/proc/self/" + place.path.split("/", 3)[3]
             if self._left_to_landlock(place.path, write):
                 return PASS
             if place.wants_folder:

@@ -4,6 +4,7 @@ import ctypes
 import errno
 import fcntl
 import functools
+import mmap
 import os
 import signal
 import socket
@@ -81,6 +82,9 @@ def _decisions(network: bool, subprocess: bool, brokered: bool) -> dict[str, Pro
         "fcntl": _when(1, _FCNTLS, ALLOW, _fail(errno.EPERM)),
         "prctl": _when(0, _PRCTLS, ALLOW, _fail(errno.EPERM)),
     }
+    # Shared memory stays allocated when it is unmapped or dropped, and is then no longer counted as resident.
+    shared = mmap.MAP_SHARED | mmap.MAP_ANONYMOUS
+    table["mmap"] = _when(3, [shared], _fail(errno.EPERM), ALLOW, mask=shared)
     # Any other exit signal than SIGCHLD could thaw a frozen parent.
     fork = _when(0, [signal.SIGCHLD], spawn, _fail(errno.EPERM), mask=~_FORK_OPTIONS)
     table["clone"] = _when(0, [_CLONE_THREAD], ALLOW, fork, mask=~_THREAD_OPTIONS)

@@ -89,6 +89,10 @@ ORDINARY = {
         open(os.devnull, "w").write("x")
         result = mimetypes.guess_type("a.html")[0] == "text/html" and "x" in open("log.txt").read()
     """,
+    "psutil": """
+        import psutil
+        result = psutil.Process().memory_info().rss > 0 and psutil.virtual_memory().total > 0
+    """,
     "numpy and pandas": """
         import numpy, pandas
         pandas.DataFrame(numpy.eye(200) @ numpy.ones((200, 2))).to_csv("a.csv", index=False)
