@@ -40,13 +40,13 @@ _FROM_PIP = {
 
 def resolve(requirements: Sequence[str]) -> list[str]:
     """Exact versions of these and of all that they need, for this Python."""
-    output = _uv(["compile", "--no-header", "--no-annotate"], _checked(requirements))
-    return _checked(output.splitlines())
+    output = _pip(["compile", "--no-header", "--no-annotate"], checked(requirements))
+    return checked(output.splitlines())
 
 
 def install(requirements: Sequence[str], *, user: User = NOBODY) -> str:
     """A folder to put on `sys.path`. It is whole once it exists, and never changes."""
-    wanted = _checked(requirements)
+    wanted = checked(requirements)
     identity = repr((wanted, sys.implementation.cache_tag, sysconfig.get_platform()))
     target = os.path.join(settings.folder("packages"), hashlib.sha256(identity.encode()).hexdigest()[:24])
     if not os.path.isdir(target):
@@ -55,11 +55,12 @@ def install(requirements: Sequence[str], *, user: User = NOBODY) -> str:
         with FileLock(f"{target}.lock"):
             if not os.path.isdir(target):
                 user.notice(f"Installing {_brief(wanted)}.")
-                _build(wanted, target)
+                build(wanted, target)
     return target
 
 
-def _build(wanted: list[str], target: str) -> None:
+def build(wanted: list[str], target: str) -> None:
+    """Install checked requirements into the new folder `target`."""
     import shutil
     import subprocess
 
@@ -67,7 +68,7 @@ def _build(wanted: list[str], target: str) -> None:
     shutil.rmtree(staging, ignore_errors=True)
     os.mkdir(staging)
     try:
-        _uv(["install", "--target", staging, "--link-mode", "copy", "--requirements"], wanted)
+        _pip(["install", "--target", staging, "--link-mode", "copy", "--requirements"], wanted)
         # Workers cannot write bytecode. A file that does not compile fails when it is imported, if ever.
         compile_all = [sys.executable, "-I", "-S", "-m", "compileall", "-qq", "-f", "-j", "0", staging]
         subprocess.run(compile_all, cwd=os.path.dirname(target), input=b"", capture_output=True)
@@ -76,7 +77,8 @@ def _build(wanted: list[str], target: str) -> None:
         shutil.rmtree(staging, ignore_errors=True)
 
 
-def _checked(requirements: Sequence[str]) -> list[str]:
+def checked(requirements: Sequence[str]) -> list[str]:
+    """Sorted and without repeats. Raises `AxiomError` for one that is not a package's name and versions."""
     for text in map(str.strip, requirements):
         named = len(text) <= 500 and re.fullmatch(_REQUIREMENT, text, re.ASCII)
         if not named or re.search(ARCHIVE, text, re.IGNORECASE):
@@ -87,19 +89,22 @@ def _checked(requirements: Sequence[str]) -> list[str]:
     return sorted(set(map(str.strip, requirements)))
 
 
-def _uv(command: list[str], wanted: list[str]) -> str:
-    """Run `uv pip` on the requirements, from an empty folder and with no configuration file."""
+def _pip(command: list[str], wanted: list[str]) -> str:
+    return uv(["pip", *command, "-", "--only-binary", ":all:"], _brief(wanted), "\n".join(wanted))
+
+
+def uv(command: list[str], what: str, given: str = "") -> str:
+    """Run uv for this Python, from an empty folder and with no configuration file. `given` is its input."""
     import subprocess
     import tempfile
 
     from uv import find_uv_bin
 
     options = ["--quiet", "--color", "never", "--no-config", "--no-cache", "--no-python-downloads"]
-    options += ["--python", sys.executable, "--only-binary", ":all:"]
     with tempfile.TemporaryDirectory(dir=settings.folder("packages")) as private:
         done = subprocess.run(
-            [find_uv_bin(), "pip", *command, "-", *options],
-            input="\n".join(wanted),
+            [find_uv_bin(), *command, *options, "--no-sources", "--python", sys.executable],
+            input=given,
             cwd=private,
             env=_environment(),
             capture_output=True,
@@ -107,9 +112,9 @@ def _uv(command: list[str], wanted: list[str]) -> str:
             errors="replace",
         )
     if done.returncode:
-        said = " ".join(re.sub(r"[^ -~]|\berror:", " ", done.stderr).split())[:700].rstrip(".")
+        said = " ".join(re.sub(r"[^ -~]|\berror:", " ", done.stderr).split())[:1000].rstrip(".")
         raise AxiomError(
-            f"Could not get {_brief(wanted)}: {said}. "
+            f"Could not get {what}: {said}. "
             "Check the names, the versions and the network. Only wheels are installed."
         )
     return done.stdout

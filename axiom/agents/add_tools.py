@@ -2,14 +2,11 @@
 
 import glob
 import os
-import subprocess
-import sys
 import tempfile
 from collections.abc import Sequence
 from importlib import metadata
 
 from packaging.requirements import Requirement
-from uv import find_uv_bin
 
 from axiom import packages, settings
 from axiom.agents import providers
@@ -28,7 +25,7 @@ def add_tools(wanted: Sequence[str], *, editable: bool = False) -> dict[str, lis
             "-",
             *["--reinstall-package=" + _name(each) for each in operands if each.endswith(".whl")],
         ]
-        _uv([*command, *operands], private, ", ".join(wanted), "\n".join(_own_requirements()))
+        packages.uv([*command, *operands], ", ".join(wanted), "\n".join(_own_requirements()))
     changed = {package for package, record in _records().items() if before.get(package) != record}
     changed |= {providers.package_name(f"{_name(text)}.dist-info") for text in wanted if not _is_path(text)}
     found: dict[str, list[str]] = {}
@@ -57,7 +54,7 @@ def _operand(text: str, editable: bool, private: str) -> str:
     if editable and not (_is_path(text) and os.path.isdir(path)):
         raise UsageError(f"--editable needs a project folder's path, such as ./{os.path.basename(path)}.")
     if not _is_path(text):
-        return packages._checked([text])[0]
+        return packages.checked([text])[0]
     if not os.path.exists(path):
         raise AxiomError(f"There is nothing at {path}. Name a project folder, a wheel or a package.")
     if editable:
@@ -67,26 +64,8 @@ def _operand(text: str, editable: bool, private: str) -> str:
     if not os.path.isdir(path):
         raise AxiomError(f"{path} is neither a wheel nor a project folder. Unpack it, or name one of those.")
     built = tempfile.mkdtemp(dir=private)
-    _uv(["build", "--wheel", "--out-dir", built, path], private, text)
+    packages.uv(["build", "--wheel", "--out-dir", built, path], text)
     return os.path.join(built, glob.glob("*.whl", root_dir=built)[0])
-
-
-def _uv(command: list[str], private: str, what: str, given: str = "") -> None:
-    options = ["--quiet", "--color", "never", "--no-config", "--no-cache", "--no-python-downloads"]
-    done = subprocess.run(
-        [find_uv_bin(), *command, *options, "--no-sources", "--python", sys.executable],
-        input=given,
-        cwd=private,
-        env=packages._environment(),
-        capture_output=True,
-        encoding="utf-8",
-        errors="replace",
-    )
-    if done.returncode:
-        said = " ".join(done.stderr.split()).removeprefix("error: ")[:1000].rstrip(".")
-        raise AxiomError(
-            f"Could not install {what}: {said}. Check the name, the Python that it needs and the network."
-        )
 
 
 def _own_requirements() -> list[str]:

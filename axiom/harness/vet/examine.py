@@ -74,7 +74,7 @@ def _with_dependencies(agent: Agent, folder: str) -> Agent:
     from axiom import packages
 
     target = os.path.join(folder, "packages")
-    packages._build(packages._checked(agent.manifest.dependencies), target)
+    packages.build(packages.checked(agent.manifest.dependencies), target)
     return replace(agent, dependencies=target)
 
 

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterator
 
+from axiom.harness.report import inert
 from axiom.harness.vet.verdicts import Deed, Finding, SkillReport, SourceReport
 
 #: Of each action, and of findings; `--json` has the rest.
@@ -23,7 +24,7 @@ def describe(report: SourceReport) -> str:
         lines += ["", "  The agent as a whole", *_findings(report.findings)]
     for skill in report.skills:
         lines += ["", f"  Skill {skill.name}", *_details(skill)]
-    return "\n".join(map(_visible, lines)) + "\n"
+    return inert("\n".join(map(_visible, lines))) + "\n"
 
 
 def summary(reports: list[SourceReport]) -> str:
