@@ -1,11 +1,11 @@
 """Whether a call serves the request. Small models call a tool whenever they have one.
 
-Two signs are weighed, each the odds of a single token: how readily the model began a call and not words,
-and what it says when asked whether the skill fits. Both requests extend the conversation's own prompt, so
-the server reads only what is new and keeps its cache.
+Three signs are added up, as natural logarithms of odds: how readily the model began a call and not words,
+where its arguments come from, and what it says when asked whether the skill fits.
 """
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -15,20 +15,32 @@ from axiom.conversation.speaker import Speaker, said
 from axiom.conversation.transcript import Message
 from axiom.models.chat import ModelError, Reply
 
-# Natural logarithms of odds. A model that is this ready to call is not questioned.
-SURE = 4.0
-# At this readiness the question alone decides. Less counts against the call, and more for it.
-USUAL = 3.0
+# The readiness that counts neither for a call nor against it.
+USUAL = 2.5
+# What it costs a call to have made up all of its required arguments.
+MADE_UP = 2.0
+# What it gains by passing on a name, such as a file's or a site's, exactly as the conversation gave it.
+NAMED = 2.0
+# A call that is this far ahead on those two signs is not questioned.
+CLEAR = 1.5
 
-_TASK = "First judge some tools. Say yes if the tool does what is asked or a step of it, and no otherwise."
+_TASK = (
+    "You judge whether a tool fits a request. Answer yes if the tool does what is asked, or a step of it. "
+    "Answer no if it does something else."
+)
 _QUESTION = "Request: {request}\nTool: {tool}\nCan this tool do what is asked?"
 _EXAMPLES = (
-    ("Why do currencies lose value?", "Get the exchange rate of two currencies.", "no"),
-    ("Find my dentist visit and move it to Friday.", "Search the calendar.", "yes"),
-    ("What does bread cost at the corner shop?", "Look up a shop's opening hours.", "no"),
-    ("Text my sister that I am late.", "Send a text message.", "yes"),
+    ("Text my sister that I am late.", "Send a text message to a phone number.", "yes"),
+    ("Why do currencies lose value?", "Get the current exchange rate of two currencies.", "no"),
+    ("How much does bread cost at the corner shop?", "Look up the opening hours of a shop.", "no"),
+    ("Find my dentist appointment and move it to Friday.", "Search the calendar for an event.", "yes"),
+    ("Thanks, that was kind of you!", "Set an alarm.", "no"),
+    ("How much fits in a can of radius 4 and height 10?", "Compute the volume of a cylinder.", "yes"),
 )
 _MAX_QUOTED = 200
+_RECENT = 8
+_NUMBERS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_ONE_TOKEN = {"temperature": 0, "max_tokens": 1}
 
 
 class Check:
@@ -37,71 +49,103 @@ class Check:
     def __init__(self, speaker: Speaker) -> None:
         self._speaker = speaker
         self._odds: dict[str, Any] = {"logprobs": True, "top_logprobs": 10}
-        self._answers = True
+        self._thinks = False
 
-    def serves(self, proposals: Sequence[Proposal]) -> bool:
-        """Whether any does. Once one call serves the request, the others are further steps."""
-        if not self._answers:
+    def serves(self, proposals: Sequence[Proposal], at_once: bool) -> bool:
+        """Whether any does. Once one call serves the request, the others are further steps.
+
+        `at_once` says that the reply began with the calls, so that its first token was the decision.
+        """
+        if self._thinks:
             return True
-        readiness = self._readiness()
-        if readiness is not None and readiness >= SURE:
-            return True
-        leaning = 0.0 if readiness is None else readiness - USUAL
-        for name in dict.fromkeys(proposal.skill for proposal in proposals):
-            fit = self._fit(name)
-            if fit is None or fit + leaning >= 0:
+        readiness = self._readiness() if at_once else None
+        for proposal in {each.skill: each for each in proposals}.values():
+            lead = (0 if readiness is None else readiness - USUAL) + self._grounds(proposal)
+            if lead >= CLEAR:
+                return True
+            fit = self._fit(proposal.skill)
+            if fit is None or fit + lead >= 0:
                 return True
         return False
 
     def _readiness(self) -> float | None:
-        """From the first token of the reply again: servers do not stream probabilities beside tools."""
+        """From the reply's first token, asked for again: servers do not stream probabilities beside tools."""
         if not self._odds or self._speaker.guided:
             return None
-        reply = self._one_token([])
-        if reply is None or not reply.logprobs:
+        try:
+            reply = self._speaker.send(tools=True, **_ONE_TOKEN, **self._odds)
+        except ModelError:
+            reply = Reply()
+        if not reply.logprobs:
             self._odds = {}
-            return None
-        first = max(reply.logprobs, key=reply.logprobs.__getitem__)
-        if reply.reasoning or _is_word(first) or "think" in first:
-            # The model talks or thinks before it calls, so its first token decided nothing.
             return None
         return _log_odds(reply.logprobs, lambda token: not _is_word(token), _is_word)
 
+    def _grounds(self, proposal: Proposal) -> float:
+        """What the arguments say for the call, by whether the conversation holds a trace of them."""
+        skill = self._speaker.toolbox.skills[proposal.skill]
+        recent = self._speaker.transcript.messages[-_RECENT:]
+        talk = " ".join(each["content"] or "" for each in recent).casefold()
+        text = re.sub(r"(?<=\d)[,.](?=\d)", "", f"{self._speaker.spec} {skill.desc} ".casefold() + talk)
+        free = [each.name for each in skill.args or () if each.required and not each.choices]
+        made_up = sum(not _traced(proposal.args.get(name), text) for name in free) / max(len(free), 1)
+        named = any(_is_name(value) and value.casefold() in talk for value in proposal.args.values())
+        return NAMED * named - MADE_UP * made_up
+
     def _fit(self, name: str) -> float | None:
-        reply = self._one_token(self._questions(name))
+        reply = self._ask(name)
         if reply is None and self._odds:
             # Perhaps it was the probabilities that the server refused.
             self._odds = {}
-            reply = self._one_token(self._questions(name))
+            reply = self._ask(name)
         if reply is None:
             return None
         candidates = reply.logprobs or {reply.content: 0.0}
         if _bare(max(candidates, key=candidates.__getitem__)) not in ("yes", "no"):
             # A model that thinks first cannot answer in one token, now or later.
-            self._answers = not reply.reasoning
+            self._thinks = bool(reply.reasoning)
             return None
         return _log_odds(candidates, lambda token: _bare(token) == "yes", lambda token: _bare(token) == "no")
 
-    def _questions(self, name: str) -> list[Message]:
+    def _ask(self, name: str) -> Reply | None:
         speaker = self._speaker
-        request = next(each for each in reversed(speaker.transcript.messages) if each["role"] == "user")
-        tool = speaker.toolbox.skills[name].desc or name
-        messages = [{"role": "assistant", "content": "I could use a tool."}, said(_TASK)]
-        for asked, offered, verdict in _EXAMPLES:
-            messages += [
-                said(_QUESTION.format(request=asked, tool=offered)),
-                {"role": "assistant", "content": verdict},
-            ]
-        question = _QUESTION.format(
-            request=clip(request["content"], _MAX_QUOTED), tool=clip(tool, _MAX_QUOTED)
+        *earlier, request = (
+            each["content"] for each in speaker.transcript.messages if each["role"] == "user"
         )
-        return [*messages, said(question)]
-
-    def _one_token(self, aside: Sequence[Message]) -> Reply | None:
+        # A request such as "and tomorrow?" means nothing without the one before.
+        request = "".join(f"(After: {clip(each, 60)}) " for each in earlier[-1:]) + clip(request, _MAX_QUOTED)
+        tool = clip(speaker.toolbox.skills[name].desc or name, _MAX_QUOTED)
+        questions: list[Message] = []
+        for asked, offered, verdict in _EXAMPLES:
+            questions.append(said(_QUESTION.format(request=asked, tool=offered)))
+            questions.append({"role": "assistant", "content": verdict})
+        questions.append(said(_QUESTION.format(request=request, tool=tool)))
+        options: dict[str, Any] = {**_ONE_TOKEN, **self._odds}
         try:
-            return self._speaker.send(aside, tools=True, temperature=0, max_tokens=1, **self._odds)
+            # Small models judge better away from their tools, but that must not cost the cached prompt.
+            if speaker.keeps_prompts:
+                return speaker.apart([{"role": "system", "content": _TASK}, *questions], **options)
+            pause = {"role": "assistant", "content": "I could use a tool."}
+            return speaker.send([pause, said(_TASK), *questions], tools=True, **options)
         except ModelError:
             return None
+
+
+def _traced(value: object, text: str) -> bool:
+    """Loosely, since a model rightly turns 8% into 0.08 and "cheap tickets" into "cheaper"."""
+    if isinstance(value, list):
+        return not value or any(_traced(item, text) for item in value[:20])
+    if isinstance(value, str):
+        words = re.findall(r"[^\W_]+", value[:500].casefold())
+        return not words or any(word[:4] in text for word in words)
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        digits = re.sub(r"\D", "", str(value)).strip("0")
+        return digits in text or (value in range(len(_NUMBERS)) and _NUMBERS[int(value)] in text)
+    return value is not None
+
+
+def _is_name(value: object) -> bool:
+    return isinstance(value, str) and len(value) < 500 and bool(re.search(r"\w[./\\@_][^\W\d]", value))
 
 
 def _is_word(token: str) -> bool:

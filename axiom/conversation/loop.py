@@ -87,10 +87,11 @@ class Conversation:
     def _work(self, rounds: Rounds, emit: OnEvent) -> str:
         """Run rounds of calls until the model answers in words."""
         while rounds.steps < self._settings.max_steps and not rounds.circling:
-            reply, meant = self._reply(emit, tools=not rounds.needless)
+            reply, meant = self._reply(emit, tools=not (rounds.needless and self._speaker.guided))
             if not meant.calls:
                 return meant.words
-            rounds.play(meant.words, propose(meant.calls, reply.finish == "length", self._toolbox, self._ids))
+            proposals = propose(meant.calls, reply.finish == "length", self._toolbox, self._ids)
+            rounds.play(meant.words, proposals, at_once=not (meant.words or reply.reasoning))
         if rounds.circling:
             why, advice = f"The model kept repeating a call to {rounds.outcomes[-1].skill}", _OTHER_MODEL
         else:

@@ -43,9 +43,10 @@ class Rounds:
         # How often each call has given its latest result since the model last tried something new.
         self._same: Counter[str] = Counter()
 
-    def play(self, words: str, proposals: list[Proposal]) -> None:
+    def play(self, words: str, proposals: list[Proposal], at_once: bool) -> None:
         """Record the calls, then settle each and record its result, so that a kill loses neither."""
-        self.needless = self._needless(proposals)
+        insisting = self.needless
+        self.needless = self._needless(proposals, at_once)
         self.steps += 1
         transcript = self._speaker.transcript
         entries = [proposal.entry() for proposal in proposals]
@@ -67,14 +68,16 @@ class Rounds:
             if not reason:
                 self._note(key, outcome, result)
             self._emit(Finished(outcome))
-        self.circling = reasons <= {_REPEAT, _COPY}
+        self.circling = reasons <= {_REPEAT, _COPY} or (insisting and self.needless)
 
-    def _needless(self, proposals: list[Proposal]) -> bool:
+    def _needless(self, proposals: list[Proposal], at_once: bool) -> bool:
         """Only a turn's first calls are judged. Later ones follow from results, not from the request."""
         known = [each for each in proposals if each.skill in self._speaker.toolbox.skills]
         if self._check is None or not known:
             return False
-        if self._check.serves(known):
+        withheld = {outcome.skill for outcome in self.outcomes if outcome.reason == _NEEDLESS}
+        new = [each for each in known if each.skill not in withheld]
+        if new and self._check.serves(new, at_once):
             self._check = None
         return self._check is not None
 

@@ -34,10 +34,13 @@ class Speaker:
         #: Whether the model's template lacks tools, so that skills are described in words.
         self.guided = bool(toolbox.skills) and not model.native_tools
         self.context = model.context
+        #: Whether a prompt stays cached beside another, which is assumed where cached tokens are counted.
+        self.keeps_prompts = False
+        self.spec = "\n".join(manifest.behaviour.spec or ())
         self._model = model
         self._user = user
         self._temperature = manifest.model.temperature
-        lines = list(manifest.behaviour.spec or ())
+        lines = [self.spec] if self.spec else []
         if self.guided:
             functions = (json.dumps(each["function"], ensure_ascii=False) for each in toolbox.definitions)
             lines += [_GUIDE, *functions]
@@ -79,8 +82,13 @@ class Speaker:
                     break
             else:
                 self._measured(reply.prompt_tokens)
+                self.keeps_prompts |= reply.cached_tokens is not None
                 return reply
         raise ModelError(f"This turn does not fit the model's context of {self.context:,} tokens. {ENLARGE}")
+
+    def apart(self, messages: list[Message], **options: Any) -> Reply:
+        """A request that holds nothing of the conversation."""
+        return self._model.chat({"messages": messages, **options})
 
     @property
     def nearly_full(self) -> bool:
