@@ -30,11 +30,12 @@ class SpawnedProcess(ABC):
         self._final: Report | None = None
         self._killed = self._seen_ended = self._printing = False
         try:
+            canaries = cell.canaries(spec)
             scratch = cell.make_scratch(spec)
             self.cleanup.callback(cell.remove_scratch, scratch)
-            launch = Launch(spec, scratch, sys.executable, cell.canaries(spec))
+            launch = Launch(spec, scratch, sys.executable, canaries)
             if spec.policy.confined:
-                policy = replace(spec.policy, trees=[*spec.policy.trees, launch.canaries.tree()])
+                policy = replace(spec.policy, trees=[*spec.policy.trees, canaries.tree()])
                 launch = replace(launch, spec=replace(spec, policy=policy), listener=self.listen())
             self._pipes.send(encode(self.spawn(launch, self._pipes.theirs)))
         except (OSError, SandboxError) as error:
