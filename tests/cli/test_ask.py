@@ -66,7 +66,8 @@ def test_another_skill_needs_allow_or_yes(agent, flags, status):
 
 
 def test_text_survives_a_windows_code_page(agent):
-    options = {"input": "\ufeffsay \u201d\r\nnow", "env": {"PYTHONIOENCODING": "cp1252"}}
+    crlf = "\n" if os.name == "nt" else "\r\n"  # A text pipe on Windows adds the rest.
+    options = {"input": f"\ufeffsay \u201d{crlf}now", "env": {"PYTHONIOENCODING": "cp1252"}}
     code, output, requests = ask(agent, [say("done \u2705")], "-", **options)
     assert (code, output["content"]) == (0, "done \u2705")
     assert requests[0]["messages"][-1]["content"] == "say \u201d\nnow"

@@ -217,5 +217,5 @@ def test_httpx_is_imported_cheaply_and_still_whole():
         "assert not {'rich', 'pygments', 'click', 'filelock', 'asyncio'} & set(sys.modules)\n"
         "httpx.main(['--help'])"
     )
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, encoding="utf-8")
+    done = subprocess.run([sys.executable, "-X", "utf8", "-c", code], capture_output=True, encoding="utf-8")
     assert "HTTPX" in done.stdout, done.stderr

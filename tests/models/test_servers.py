@@ -12,6 +12,7 @@ from axiom.models.chat import ModelError
 from axiom.models.connect import available, connect
 from tests.helpers import axiom
 from tests.models.mocks import HELLO, Listener, dead_address
+from tests.platforms import WINE
 
 QWEN = "qwen2.5-1.5b-instruct"
 UNKNOWN = {"error": "Unexpected endpoint or method. Returning 200 anyway"}
@@ -244,4 +245,4 @@ def test_doctor():
         ill = axiom("--doctor", "--base-url", address)
     assert ill.returncode == 1
     assert "FAIL  No model server answers" in ill.stdout
-    assert "A skill cannot read outside the workspace" in ill.stdout
+    assert WINE or "A skill cannot read outside the workspace" in ill.stdout  # Wine cannot confine.
