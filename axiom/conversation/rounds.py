@@ -1,5 +1,6 @@
 """The calls of one turn: which of them run, and when the model is going in circles."""
 
+import re
 from collections import Counter
 
 from axiom.calls.outcome import Outcome
@@ -12,10 +13,13 @@ from axiom.conversation.speaker import Speaker
 
 MAX_CALLS = 64
 _MAX_SAME = 2
+# A result of these words alone says only that the call worked.
+_RECEIPT = {"status", "complete", "content", "result", "ok", "done", "success", "true", "null"}
 
 _NEEDLESS = "Not run, because this skill does not serve the request. Answer in your own words."
 _COPY = "Not run, because the same call is in this step already. To repeat it, call it in the next step."
 _REPEAT = "Not run, because the same call has given the same result twice. Answer with what you have."
+_DONE = "Not run again, because it has just succeeded. Go on, or answer in words."
 _TOO_MANY = f"Not run, because one step takes at most {MAX_CALLS} calls. Call it in the next step."
 
 
@@ -30,10 +34,11 @@ class Rounds:
     ) -> None:
         self.steps = 0
         self.outcomes: list[Outcome] = []
-        #: Whether the latest round did nothing but repeat itself.
+        #: Whether the latest round shows that more rounds would lead nowhere.
         self.circling = False
         #: Whether the check withheld all of the latest round.
         self.needless = False
+        self._idle = False
         self._skills = skills
         self._speaker = speaker
         self._approve = approve
@@ -42,16 +47,18 @@ class Rounds:
         self._latest: dict[str, tuple[Outcome, str]] = {}
         # How often each call has given its latest result since the model last tried something new.
         self._same: Counter[str] = Counter()
+        # The calls of the latest round that ran for their effect, which a repeat would double.
+        self._effects: set[str] = set()
 
     def play(self, words: str, proposals: list[Proposal], at_once: bool) -> None:
         """Record the calls, then settle each and record its result, so that a kill loses neither."""
-        insisting = self.needless
         self.needless = self._needless(proposals, at_once)
         self.steps += 1
         transcript = self._speaker.transcript
         entries = [proposal.entry() for proposal in proposals]
         transcript.add({"role": "assistant", "content": words, "tool_calls": entries})
         seen: set[str] = set()
+        effects: set[str] = set()
         reasons = set()
         for proposal in proposals:
             key = proposal.key()
@@ -67,8 +74,16 @@ class Rounds:
             transcript.add({"role": "tool", "tool_call_id": proposal.id, "content": result})
             if not reason:
                 self._note(key, outcome, result)
+            if reason == _DONE or _is_effect(outcome, result):
+                effects.add(key)
+            elif reason == _COPY:
+                # The model has been told that it may have its copy in the next step.
+                effects.discard(key)
             self._emit(Finished(outcome))
-        self.circling = reasons <= {_REPEAT, _COPY} or (insisting and self.needless)
+        self._effects = effects
+        idle = None not in reasons
+        self.circling = idle and (self._idle or _REPEAT in reasons)
+        self._idle = idle
 
     def _needless(self, proposals: list[Proposal], at_once: bool) -> bool:
         """Only a turn's first calls are judged. Later ones follow from results, not from the request."""
@@ -86,6 +101,8 @@ class Rounds:
             return _COPY
         if len(seen) >= MAX_CALLS:
             return _TOO_MANY
+        if key in self._effects:
+            return _DONE
         return _REPEAT if self._same[key] >= _MAX_SAME else None
 
     def _run(self, proposal: Proposal, key: str) -> Outcome:
@@ -102,3 +119,9 @@ class Rounds:
             self._same.clear()
         self._same[key] += 1
         self._latest[key] = (outcome, result)
+
+
+def _is_effect(outcome: Outcome, result: str) -> bool:
+    """Whether the call was made for what it did, and not for what it tells."""
+    is_receipt = len(result) < 100 and set(re.findall(r"\w+", result.lower())) <= _RECEIPT
+    return outcome.status == "complete" and (is_receipt or bool(outcome.changed))

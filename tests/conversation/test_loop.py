@@ -148,3 +148,11 @@ def test_a_history_that_ends_in_the_middle_of_a_turn_is_closed_and_not_run(tmp_p
 def test_an_empty_prompt_is_refused(tmp_path):
     with talking(tmp_path, []) as talk, pytest.raises(UsageError, match="empty"):
         talk.ask(" \n")
+
+
+def test_a_call_made_for_its_effect_is_not_repeated_straight_away(tmp_path):
+    act = call("secret", fail=False)
+    script = [act, act, call("now"), act, DONE, act + act, act, DONE]
+    with talking(tmp_path, script) as talk:
+        assert statuses(talk.ask()) == ["complete", "skipped", "complete", "complete"]
+        assert statuses(talk.ask()) == ["complete", "skipped", "complete"]
