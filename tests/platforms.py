@@ -9,9 +9,7 @@ import pytest
 WINE = sys.platform == "win32" and hasattr(ctypes.WinDLL("ntdll"), "wine_get_version")
 
 confinement = pytest.mark.skipif(WINE, reason="needs a real sandbox, and Wine has no AppContainer")
-broker = pytest.mark.skipif(sys.platform != "linux", reason="needs the file broker of the Linux sandbox")
 posix = pytest.mark.skipif(os.name != "posix", reason="needs the modes, signals or programs of POSIX")
-terminal = pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
 symlinks = pytest.mark.skipif(WINE, reason="Wine cannot make symbolic links")
 
 

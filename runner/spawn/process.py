@@ -30,6 +30,8 @@ class SpawnedProcess(ABC):
         self._final: Report | None = None
         self._killed = self._seen_ended = self._printing = False
         try:
+            if spec.policy.observe:
+                raise SandboxError("attempts can be observed only on Linux")
             canaries = cell.canaries(spec)
             scratch = cell.make_scratch(spec)
             self.cleanup.callback(cell.remove_scratch, scratch)

@@ -10,6 +10,7 @@ from axiom.agents.load import load
 from axiom.calls.skills import Skills, direct
 from axiom.errors import AxiomError
 from tests.agents.bundles import Person, adder, examined, pack, put, refusal, store_as
+from tests.platforms import confinement
 
 USES_DEMO = "import demo\ndef add(a, b):\n    return demo.VERSION\n"
 
@@ -43,6 +44,7 @@ def call(name):
         return skills.call("add", {"a": 1, "b": 2}, approve=direct).result()
 
 
+@confinement
 def test_a_package_is_for_its_agent_alone_and_runs_only_when_confined(tmp_path, workspace, publish):
     canary = tmp_path / "canary"
     hook = f"import pathlib; pathlib.Path({str(canary)!r}).touch()\n"
