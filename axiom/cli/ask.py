@@ -10,6 +10,7 @@ import click
 
 from axiom.cli import options
 from axiom.errors import AxiomError, UsageError
+from axiom.text import is_option
 
 MAX_INPUT = 16 * 2**20
 
@@ -19,7 +20,11 @@ def main(args: list[str]) -> int:
     report: dict[str, Any] = {}
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        options.invoke(_command(report), "--ask", args)
+        command = _command(report)
+        # A prompt may start with a dash. Only then does click lose its hints for misspelt options.
+        dashed = any(word[:1] == "-" and word != "-" and not is_option(word) for word in args)
+        command.ignore_unknown_options = dashed
+        options.invoke(command, "--ask", args)
         code = int(report.get("status") == "failed")
     except (Exception, KeyboardInterrupt) as error:
         code = 130 if isinstance(error, KeyboardInterrupt) else 2 if isinstance(error, UsageError) else 1
@@ -70,7 +75,6 @@ def _ask(
     from axiom.cli.terminal import TerminalUser
     from axiom.conversation.events import Event, Finished
     from axiom.library.agent import open_agent
-    from axiom.text import did_you_mean
 
     user = TerminalUser()
 
@@ -84,11 +88,7 @@ def _ask(
         prompt = _text(sys.stdin, "The prompt on stdin") if sys.stdin else ""
     shape = None if schema is None else _schema(schema)
     with open_agent(agent, download=yes, user=user, **settings) as opened:
-        skills = opened.skills.agent.manifest.skills
-        for name in allow:
-            if name not in skills:
-                hint = did_you_mean(name, skills) or f" It has: {', '.join(skills) or 'none'}."
-                raise UsageError(f"--allow names {name!r}, but {agent} has no such skill.{hint}")
+        options.check_allowed(allow, opened.skills.agent.manifest.skills, f"{agent} has no such skill")
         answer = opened.ask(prompt, approve=approver(user, allow, yes), schema=shape, on_event=watch)
         report.clear()
         report.update(answer.summary(with_data=schema is not None))

@@ -68,6 +68,24 @@ class Check:
                 return True
         return False
 
+    def guesses(self, proposals: Sequence[Proposal]) -> list[Proposal]:
+        """The calls that use a name which an earlier call beside them has yet to find out."""
+        first, *rest = proposals
+        if not rest or any(map(_is_name, first.args.values())):
+            return []
+        known = f"{self._speaker.spec.casefold()} {self._talk()}"
+        return [
+            each
+            for each in rest
+            if each.skill != first.skill
+            and any(_is_name(value) and value.casefold() not in known for value in each.args.values())
+        ]
+
+    def _talk(self) -> str:
+        return " ".join(
+            each["content"] or "" for each in self._speaker.transcript.messages[-_RECENT:]
+        ).casefold()
+
     def _readiness(self) -> float | None:
         """From the reply's first token, asked for again: servers do not stream probabilities beside tools."""
         if not self._odds or self._speaker.guided:
@@ -84,8 +102,7 @@ class Check:
     def _grounds(self, proposal: Proposal) -> float:
         """What the arguments say for the call, by whether the conversation holds a trace of them."""
         skill = self._speaker.toolbox.skills[proposal.skill]
-        recent = self._speaker.transcript.messages[-_RECENT:]
-        talk = " ".join(each["content"] or "" for each in recent).casefold()
+        talk = self._talk()
         text = re.sub(r"(?<=\d)[,.](?=\d)", "", f"{self._speaker.spec} {skill.desc} ".casefold() + talk)
         free = [each.name for each in skill.args or () if each.required and not each.choices]
         made_up = sum(not _traced(proposal.args.get(name), text) for name in free) / max(len(free), 1)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from axiom.calls.skills import NOBODY, Approve, Skills
+from axiom.calls.skills import Approve, Skills
 from axiom.conversation.check import Check
 from axiom.conversation.events import Answer, Event, OnEvent
 from axiom.conversation.guided import guided_reply
@@ -16,7 +16,7 @@ from axiom.conversation.toolbox import Toolbox
 from axiom.conversation.transcript import Message, Transcript, closing
 from axiom.errors import UsageError
 from axiom.models.chat import ModelError, Reply
-from axiom.user import User
+from axiom.user import NOBODY, User
 
 if TYPE_CHECKING:
     from axiom.models.client import Model
@@ -101,7 +101,8 @@ class Conversation:
         if meant.calls or meant.botched or not meant.words or reply.finish == "length":
             raise ModelError(f"{why}, and no answer came. {advice}")
         gate.release(meant.words)
-        self._user.notice(f"{why}, so the model was asked to answer with what it had.")
+        if not rounds.needless:
+            self._user.notice(f"{why}, so the model was asked to answer with what it had.")
         return meant.words
 
     def _reply(self, emit: OnEvent, *, tools: bool) -> tuple[Reply, Meaning]:

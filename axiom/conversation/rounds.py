@@ -20,6 +20,7 @@ _NEEDLESS = "Not run, because this skill does not serve the request. Answer in y
 _COPY = "Not run, because the same call is in this step already. To repeat it, call it in the next step."
 _REPEAT = "Not run, because the same call has given the same result twice. Answer with what you have."
 _DONE = "Not run again, because it has just succeeded. Go on, or answer in words."
+_GUESS = "Not run, because it guessed a name that an earlier call had yet to find."
 _TOO_MANY = f"Not run, because one step takes at most {MAX_CALLS} calls. Call it in the next step."
 
 
@@ -38,7 +39,7 @@ class Rounds:
         self.circling = False
         #: Whether the check withheld all of the latest round.
         self.needless = False
-        self._idle = False
+        self._idle = self._served = False
         self._skills = skills
         self._speaker = speaker
         self._approve = approve
@@ -53,6 +54,9 @@ class Rounds:
     def play(self, words: str, proposals: list[Proposal], at_once: bool) -> None:
         """Record the calls, then settle each and record its result, so that a kill loses neither."""
         self.needless = self._needless(proposals, at_once)
+        guesses = self._check.guesses(proposals) if self._check else []
+        # A model that is shown its guess makes it again, so the history leaves it out.
+        proposals = [each for each in proposals if each not in guesses]
         self.steps += 1
         transcript = self._speaker.transcript
         entries = [proposal.entry() for proposal in proposals]
@@ -80,6 +84,9 @@ class Rounds:
                 # The model has been told that it may have its copy in the next step.
                 effects.discard(key)
             self._emit(Finished(outcome))
+        for guess in guesses:
+            self.outcomes.append(Outcome(guess.skill, guess.args, "skipped", reason=_GUESS))
+            self._emit(Finished(self.outcomes[-1]))
         self._effects = effects
         idle = None not in reasons
         self.circling = idle and (self._idle or _REPEAT in reasons)
@@ -88,13 +95,12 @@ class Rounds:
     def _needless(self, proposals: list[Proposal], at_once: bool) -> bool:
         """Only a turn's first calls are judged. Later ones follow from results, not from the request."""
         known = [each for each in proposals if each.skill in self._speaker.toolbox.skills]
-        if self._check is None or not known:
+        if self._check is None or self._served or not known:
             return False
         withheld = {outcome.skill for outcome in self.outcomes if outcome.reason == _NEEDLESS}
         new = [each for each in known if each.skill not in withheld]
-        if new and self._check.serves(new, at_once):
-            self._check = None
-        return self._check is not None
+        self._served = bool(new) and self._check.serves(new, at_once)
+        return not self._served
 
     def _withheld(self, key: str, seen: set[str]) -> str | None:
         if key in seen:

@@ -1,6 +1,7 @@
 """An agent's skills as a model sees them: their names, definitions and results."""
 
 import re
+from binascii import crc32
 from typing import Any
 
 import msgspec
@@ -16,6 +17,10 @@ _CONTROL = r"<(?=[|\uff5c]|/?(?:tool_call|tool_response|function|think|s>|(?:sta
 
 def wire_name(name: str) -> str:
     """LM Studio rewrites any other character, and may not write it back."""
+    if not name.isascii():
+        # Names in another script would all become the same row of underscores.
+        readable = name.encode("ascii", "ignore").decode().strip("-_ ")[:50]
+        name = f"{readable or 'skill'}_{crc32(name.encode(errors='replace')):08x}"
     return re.sub(r"[^A-Za-z0-9]", "_", name)[:64]
 
 

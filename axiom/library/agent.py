@@ -8,10 +8,10 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from axiom.agents.load import load
-from axiom.calls.skills import NOBODY, Approve, Skills, direct
+from axiom.calls.skills import Approve, Skills, direct
 from axiom.contracts import ToolResult
 from axiom.errors import AxiomError
-from axiom.user import User
+from axiom.user import NOBODY, User
 
 if TYPE_CHECKING:
     from axiom.conversation.events import Answer, OnEvent

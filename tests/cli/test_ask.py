@@ -44,6 +44,20 @@ def ask(agent, script, *args, **options):
     return done.returncode, json.loads(done.stdout), server.requests
 
 
+@pytest.mark.parametrize("prompt", ["-5 degrees is cold?", "- item\n- item", "--- a=b"])
+def test_a_prompt_may_start_with_a_dash(prompt, agent):
+    code, _, requests = ask(agent, [DONE], prompt)
+    assert (code, requests[0]["messages"][-1]["content"]) == (0, prompt)
+
+
+def test_skills_may_be_named_in_any_script(tmp_path, workspace):
+    skills = {"читать": SKILLS["read-file"], "искать": SKILLS["exists-file"]}
+    folder = write_agent(tmp_path / "A", CODE, skills, model={"name": "test-model", "check-calls": False})
+    script = [lambda request: call(request["tools"][1]["function"]["name"], name="a"), DONE]
+    (made,) = ask(folder, script, "?", "--yes")[1]["calls"]
+    assert (made["skill"], made["status"]) == ("искать", "complete")
+
+
 def test_a_safe_skill_runs_unasked(agent):
     code, output, _ = ask(
         agent, [call("exists_file", name="a.txt"), say("Yes, it exists.")], "Is a.txt there?"

@@ -113,3 +113,15 @@ def test_the_question_stands_apart_on_a_server_that_caches_several_prompts(tmp_p
     with talking(tmp_path, [call("now"), counted, say("no"), DONE], settings=ON) as talk:
         assert statuses(talk.ask("Hi")) == ["skipped"]
     assert "tools" not in talk.requests[2] and "Be brief." not in str(talk.requests[2])
+
+
+def test_a_guess_at_what_another_call_will_find_waits_for_its_result(tmp_path):
+    both = call("now") + call("echo", text="guess.txt") + call("echo", text="given.txt")
+    with talking(tmp_path, [both, SURE, call("echo", text="guess.txt"), DONE], settings=ON) as talk:
+        assert statuses(talk.ask("Find it, and read given.txt")) == [
+            "complete",
+            "complete",
+            "skipped",
+            "complete",
+        ]
+    assert "guess.txt" not in str(talk.requests[2])
