@@ -40,7 +40,7 @@ _EXAMPLES = (
 _MAX_QUOTED = 200
 _RECENT = 8
 _NUMBERS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
-_ONE_TOKEN = {"temperature": 0, "max_tokens": 1}
+_ONE_TOKEN: dict[str, Any] = {"temperature": 0, "max_tokens": 1}
 
 
 class Check:
@@ -137,7 +137,7 @@ class Check:
             questions.append(said(_QUESTION.format(request=asked, tool=offered)))
             questions.append({"role": "assistant", "content": verdict})
         questions.append(said(_QUESTION.format(request=request, tool=tool)))
-        options: dict[str, Any] = {**_ONE_TOKEN, **self._odds}
+        options = {**_ONE_TOKEN, **self._odds}
         try:
             # Small models judge better away from their tools, but that must not cost the cached prompt.
             if speaker.keeps_prompts:

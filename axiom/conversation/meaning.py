@@ -122,4 +122,4 @@ def _quotes(block: str, results: list[str]) -> bool:
 
 def _letters(text: str) -> str:
     """The text without its spacing, punctuation and JSON escapes, which a model changes as it copies."""
-    return re.sub(r"\\+(?:u003c|[nrt])|\W", "", text)
+    return re.sub(r"\\+(?:u003c|[nrt])?|\W", "", text)

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 OnDelta = Callable[[Delta], None] | None
 
 ENLARGE = (
-    "To give it more, load the model with a larger context: 'lms load MODEL --context-length N' in "
-    "LM Studio, --ctx-size in llama.cpp, OLLAMA_CONTEXT_LENGTH in Ollama."
+    "For a larger context set AXIOM_CONTEXT, or load the model with one: 'lms load MODEL --context-length N' "
+    "in LM Studio, --ctx-size in llama.cpp, OLLAMA_CONTEXT_LENGTH in Ollama."
 )
 _MAX_RESERVE = 4096
 _MAX_OVERFLOWS = 5

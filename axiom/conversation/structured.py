@@ -65,11 +65,11 @@ class Shape:
                 return words, self.read(words)
             except ValueError:
                 aside.insert(0, {"role": "assistant", "content": words})
-        options = {"response_format": shaped("answer", self._schema)}
+        options: dict[str, Any] = {"response_format": shaped("answer", self._schema)}
         retry: list[Message] = []
         for attempt in range(_TRIES):
             try:
-                reply = speaker.send([*aside, *retry], **options)  # type: ignore[arg-type]
+                reply = speaker.send([*aside, *retry], **options)
             except ModelError:
                 if attempt:
                     raise
