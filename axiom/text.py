@@ -17,6 +17,12 @@ def one_line(text: str) -> str:
     return printable(text).replace("\n", "\\n").replace("\t", " ")
 
 
+def is_option(word: str) -> bool:
+    """Whether a word on the command line is one: not a lone dash, a negative number or '- item'."""
+    name = word.partition("=")[0]
+    return len(word) > 1 and word[0] == "-" and word[1] not in "0123456789." and name.split() == [name]
+
+
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A sentence (with a leading space) that offers the nearest known name, or nothing."""
     import difflib

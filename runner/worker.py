@@ -7,6 +7,7 @@ import os
 import site
 import sys
 import threading
+import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
@@ -20,6 +21,7 @@ from runner.api import Api
 from runner.backend import REFUSED
 from runner.protocol import Attempt, Frames, Invoke, Raised, Ready, Reply, Request, Returned, ToWorker, frame
 from runner.spec import Spec
+from runner.typed import annotation, is_json, typed
 
 _DECODER = msgspec.json.Decoder(ToWorker)
 _MAX_ERROR = 2000
@@ -71,6 +73,8 @@ def run(
         if sys.platform != "win32":  # There it starts with none of the user's, and needs the system's.
             os.environ.clear()
         os.environ.update(environment(spec, scratch))
+        if sys.platform != "win32" and "TZ" in os.environ:
+            time.tzset()
         os.chdir(spec.policy.workspace)
         confine()
     except Exception as error:
@@ -137,11 +141,16 @@ class _Function:
         self._prepared = False
         self._function: Callable[..., Any] | None = None
         self._extra: dict[str, Api] = {}
+        self._hints: dict[str, Any] = {}
         self._loop: Any = None
 
     def answer(self, args: dict[str, Any]) -> bytes:
         try:
-            value = (self._function or self._load())(**args, **self._extra)
+            function = self._function or self._load()
+            for name in self._hints:
+                if name in args:
+                    args[name] = typed(name, args[name], self._hints[name])
+            value = function(**args, **self._extra)
             if isinstance(value, CoroutineType):
                 value = self._await(value)
         except BaseException as error:
@@ -157,8 +166,11 @@ class _Function:
             loader.prepare(self._code)
         function = self._function = loader.load(self._code)
         with suppress(TypeError, ValueError):  # Some built-in functions have no signature.
-            if "api" in inspect.signature(function).parameters:
-                self._extra = {"api": self._api}
+            parameters = inspect.signature(function).parameters
+            self._extra = {"api": self._api} if "api" in parameters else {}
+            if self._code.folder is not None:  # An installed tool's host does this itself.
+                hints = {name: annotation(function, each) for name, each in parameters.items()}
+                self._hints = {name: hint for name, hint in hints.items() if not is_json(hint)}
         return function
 
     def _await(self, coroutine: Any) -> Any:

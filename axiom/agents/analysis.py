@@ -4,7 +4,7 @@ import ast
 import posixpath
 import sys
 from collections import ChainMap, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from axiom.agents.effects import Kind, Names, effects
@@ -106,15 +106,6 @@ class Analysis:
                 else:
                     pending.append((found, ""))
         return reach
-
-    def of_files(self, paths: Iterable[str] | None = None) -> list[Finding]:
-        """All that these files (or every Python file) hold, whether or not a skill reaches it."""
-        findings: set[Finding] = set()
-        for path in [p for p in self.modules.files if p.endswith(".py")] if paths is None else paths:
-            for scope in self._of(path).values():
-                found = self._imports(path, scope, posixpath.dirname(path))
-                findings.update(scope.findings, (item for item in found if isinstance(item, Finding)))
-        return sorted(findings)
 
     def _imports(self, path: str, scope: _Scope, beside: str) -> Iterator[str | Finding]:
         """Each file of the bundle, and each outside package, that a scope imports."""

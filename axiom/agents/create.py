@@ -1,5 +1,6 @@
 """Writing a new agent's folder."""
 
+import glob
 import json
 import os
 from collections.abc import Iterable
@@ -9,6 +10,8 @@ import msgspec
 
 from axiom.agents.derive import Proposal, propose
 from axiom.agents.first_case import first_case
+from axiom.agents.ignore import IGNORE_FILE
+from axiom.agents.requirements import FILE as REQUIREMENTS
 from axiom.agents.sources import MANIFEST, MANIFEST_NAMES
 from axiom.errors import AxiomError, UsageError
 from axiom.text import did_you_mean
@@ -69,6 +72,17 @@ def write_folder(
     case = first_case(proposal)
     if CASES not in present:
         files[CASES] = _json({"cases": [case] if case else []})
+    # The current folder is also the workspace, whose documents are no part of the agent.
+    if os.path.realpath(folder) == os.path.realpath(".") and IGNORE_FILE not in present:
+        own = {
+            "*.py",
+            IGNORE_FILE,
+            CASES,
+            REQUIREMENTS,
+            "recordings",
+            *(path.split("/")[0] for path in files),
+        }
+        files[IGNORE_FILE] = "".join(["/*\n", *(f"!/{glob.escape(name)}\n" for name in sorted(own))]).encode()
 
     if os.path.lexists(folder) and not os.path.isdir(folder):
         raise AxiomError(f"{folder!r} is a file. Name a folder for the agent.")
@@ -83,6 +97,8 @@ def write_folder(
         with open(f"{path}.{os.urandom(4).hex()}.part", "xb") as output:
             output.write(data)
         os.replace(output.name, path)
+    if IGNORE_FILE in files:
+        user.notice(f"Only the code here is part of the agent. To add a data file, list it in {IGNORE_FILE}.")
     if case is None and CASES in files:
         user.notice(f"{CASES} has no case yet, as every skill needs something from outside its workspace.")
 

@@ -3,6 +3,7 @@
 import ast
 import glob
 import os
+import re
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -13,6 +14,10 @@ from axiom.agents.modules import Function, Modules
 from axiom.agents.problems import InvalidAgent
 from axiom.agents.signatures import argument, describe, parameters
 from axiom.errors import AxiomError
+
+#: An annotation that is a union of plain values, one of which may be text.
+_TAKE_TEXT = {"Any", "object", "str"}
+_SCALAR = _TAKE_TEXT | {"int", "float", "bool", "bytes", "None", "typing", "Union", "Optional"}
 
 
 @dataclass
@@ -71,11 +76,8 @@ def _skill(module: str, function: Function, notes: list[str]) -> Skill:
             raise _Unusable("arguments go by name, so delete the '/' from its signature")
         found = None if parameter.positional_only else argument(parameter)
         annotation = ast.unparse(parameter.annotation) if parameter.annotation else "Any"
-        if (
-            found is None
-            and not parameter.positional_only
-            and any(w in annotation for w in ("Any", "Path", "str"))
-        ):
+        words = set(re.findall(r"\w+", annotation))
+        if found is None and not parameter.positional_only and words & _TAKE_TEXT and words <= _SCALAR:
             found = Argument(name, "<string>", required=required)
             guesses.append(
                 f"{function.name}() will get {name!r} as text. If that is wrong, annotate its type."

@@ -100,7 +100,7 @@ def _risk(skill: Skill, function: Function) -> int:
         argument.required and argument.type in ("<string>", "<struct>") for argument in skill.args or ()
     )
     risk += 20 * any(
-        arg.annotation is None or "Path" in ast.dump(arg) for arg in function.args.args if arg.arg != "api"
+        arg.annotation is None or "'date" in ast.dump(arg) for arg in function.args.args if arg.arg != "api"
     )
     for node in (node for statement in function.body for node in ast.walk(statement)):
         match node:

@@ -15,7 +15,7 @@ MAX_PATTERNS = 1000
 FOLDER_MARKS = frozenset({"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"})
 
 _SECRETS = """.env .env.* *.env .envrc .ssh .aws .gnupg .netrc _netrc .npmrc .pypirc .git-credentials
-    id_rsa id_dsa id_ecdsa id_ed25519 *.p12 *.pfx"""
+    id_rsa id_dsa id_ecdsa id_ed25519 *.p12 *.pfx .pgpass .kube .docker credentials.json"""
 _CLUTTER = """.git .hg .svn .venv __pycache__ *.pyc .*_cache .cache .hypothesis .tox .nox .ipynb_checkpoints
     .idea .vscode __macosx .ds_store ._* thumbs.db desktop.ini *:zone.identifier .#* .*.swp icon\r"""
 

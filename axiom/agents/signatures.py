@@ -9,12 +9,12 @@ from axiom.agents.manifest import Argument, ArgumentType
 from axiom.agents.modules import Function
 
 _TYPES: dict[str, ArgumentType] = {
-    "str": "<string>",
+    **dict.fromkeys(["str", "path", "purepath", "pathlike", "date", "datetime"], "<string>"),
     "int": "<int>",
     "float": "<float>",
     "bool": "<bool>",
     **dict.fromkeys(["dict", "mapping", "mutablemapping"], "<struct>"),
-    **dict.fromkeys(["list", "sequence", "iterable", "collection", "tuple"], "<list>"),
+    **dict.fromkeys(["list", "sequence", "iterable", "collection", "tuple", "set", "frozenset"], "<list>"),
 }
 _HARMLESS_DECORATORS = {"cache", "lru_cache", "staticmethod"}
 _SECTION = re.compile(
@@ -104,7 +104,7 @@ def _keys(node: ast.expr | None, depth: int = 0) -> dict[str, Any]:
         options = [_keys(item, depth + 1) for item in inner if getattr(item, "value", 0) is not None]
         if sorted(option.get("type", "") for option in options) == ["<float>", "<int>"]:
             return {"type": "<float>"}
-        return options[0] if len(options) == 1 else {}
+        return options[0] if options and all(option == options[0] for option in options) else {}
     if name == "annotated" and inner:
         keys = _keys(inner[0], depth + 1)
         notes = [note for note in map(_literal, inner[1:]) if isinstance(note, str)]

@@ -66,7 +66,7 @@ def outcome_of(
             hints.append(_missing(answer.missing[:100]))
         elif spec is not None and spec.policy.confined and (variable := _unset(answer)):
             hints.append("A skill sees only the variables that it is granted.")
-            hints.append(_allow({"env": [*spec.policy.env, variable]}, f"env={variable}"))
+            hints.append(_allow({"env": [*(spec.policy.env.keys() - {"TZ"}), variable]}, f"env={variable}"))
     elif answer.limit is not None and spec is not None:
         limit = answer.limit
         allowed = getattr(spec.limits, limit.replace("-", "_"))
@@ -138,6 +138,9 @@ def _lesson(attempt: Attempt, spec: Spec) -> tuple[str, str | None]:
     if action in ("read", "write"):
         path = shown(target, spec)
         refusal = f"The sandbox refused to {action} {path}: {why}."
+        if action == "write" and spec.code.folder and inside(target, spec.code.folder):
+            refusal = f"The sandbox refused to write {os.path.basename(target)} beside the skill's code."
+            return refusal, "A bundle is read-only: write under api.cwd, or keep the data with api.set."
         if why == TOO_LARGE:
             room = spec.limits.kept_bytes // MB * 2
             return refusal, f'To keep more, give the skill "limits": {{"disk-mb": {room}}} in .agent.json.'

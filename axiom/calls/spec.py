@@ -75,7 +75,8 @@ def _spec(
     skill = agent.manifest.skills[name]
     granted = effective(agent, name)
     variables = os.environ if setting.variables is None else setting.variables
-    names = [key for key in variables if key != "AXIOM_API_KEY"] if agent.unconfined else granted.env
+    # Without the user's time zone a skill would silently give the wrong date.
+    names = [key for key in variables if key != "AXIOM_API_KEY"] if agent.unconfined else [*granted.env, "TZ"]
     source = [os.path.realpath(agent.source)] if agent.source else []
     policy = Policy(
         setting.workspace,

@@ -1,15 +1,14 @@
 """`axiom --mcp`."""
 
 import signal
-from collections.abc import Collection
 from contextlib import ExitStack
 from importlib.util import find_spec
 
 import click
 
 from axiom.cli import options
-from axiom.errors import AxiomError, UsageError
-from axiom.text import did_you_mean
+from axiom.errors import AxiomError
+from axiom.user import NOBODY
 
 
 @click.command()
@@ -35,7 +34,7 @@ def command(
             "Serving MCP needs an extra. Run ./install again, or pip install 'axiom-agents[mcp]'."
         )
     from axiom.agents.load import load
-    from axiom.calls.skills import NOBODY, Skills, approver
+    from axiom.calls.skills import Skills, approver
     from axiom.cli.terminal import TerminalUser, describe
     from axiom.library.installed import Installed
     from axiom.mcp.exchange import ClientUser
@@ -47,11 +46,11 @@ def command(
     with ExitStack() as stack:
         if agent is None:
             installed = stack.enter_context(Installed(cwd=cwd, grant=grant, unconfined=unconfined, user=user))
-            _check(allow, installed.known, "no such tool is installed")
+            options.check_allowed(allow, installed.known, "no such tool is installed")
             name, offer = "axiom", InstalledOffer(installed)
         else:
             loaded = load(agent, trust=trust, grant=grant, unconfined=unconfined, user=terminal)
-            _check(allow, loaded.manifest.skills, f"{agent} has no such skill")
+            options.check_allowed(allow, loaded.manifest.skills, f"{agent} has no such skill")
             skills = stack.enter_context(Skills(loaded, cwd=cwd, user=user))
             for error in skills.broken.values():
                 terminal.notice(str(error))
@@ -63,10 +62,3 @@ def command(
         # The SDK's reader cannot be interrupted until a line comes. Workers end with this process.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         serve(offer, name, approver(NOBODY, allow, yes), describe)
-
-
-def _check(allow: tuple[str, ...], known: Collection[str], problem: str) -> None:
-    for name in allow:
-        if name not in known:
-            hint = did_you_mean(name, known) or f" There are: {', '.join(known) or 'none'}."
-            raise UsageError(f"--allow names {name!r}, but {problem}.{hint}")

@@ -1,8 +1,11 @@
 """Options that several verbs share, and running a click command under Axiom's exit codes."""
 
+from collections.abc import Collection, Iterable
+
 import click
 
 from axiom.errors import UsageError
+from axiom.text import did_you_mean
 
 allow = click.option("--allow", multiple=True, metavar="SKILL", help="Approve calls to SKILL (repeatable).")
 yes = click.option("--yes", is_flag=True, help="Approve every call, and any model download.")
@@ -24,6 +27,14 @@ grant = click.option(
     help="Allow read=PATH, write=PATH, network[=HOST], env=NAME or subprocess (repeatable).",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def check_allowed(allowed: Iterable[str], known: Collection[str], problem: str) -> None:
+    """A misspelt --allow would otherwise show only as a denied call."""
+    for name in allowed:
+        if name not in known:
+            hint = did_you_mean(name, known) or f" There are: {', '.join(known) or 'none'}."
+            raise UsageError(f"--allow names {name!r}, but {problem}.{hint}")
 
 
 def invoke(command: click.Command, name: str, args: list[str]) -> int:

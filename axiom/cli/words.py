@@ -8,7 +8,7 @@ from axiom.agents.manifest import Argument
 from axiom.agents.tools import Signature
 from axiom.calls.arguments import parse_json
 from axiom.errors import UsageError
-from axiom.text import did_you_mean
+from axiom.text import did_you_mean, is_option
 
 #: Axiom's own options. Where a tool has a parameter of the same name, they are spelt `--axiom-NAME`.
 OWN = (
@@ -47,7 +47,7 @@ def parse(signature: Signature, words: list[str]) -> tuple[dict[str, Any], dict[
         if word == "--":
             positional += rest[::-1]
             break
-        if not _is_option(word):
+        if not is_option(word):
             positional.append(word)
             continue
         written, equals, inline = word.partition("=")
@@ -81,12 +81,6 @@ def parse(signature: Signature, words: list[str]) -> tuple[dict[str, Any], dict[
         raise UsageError(f"No argument is left for {positional[len(unfilled)][:80]!r}.")
     given = zip(unfilled, positional, strict=False)
     return args | {each.name: _value(signature, each, text) for each, text in given}, own
-
-
-def _is_option(word: str) -> bool:
-    """Not a lone dash, a negative number or a text such as '- item'."""
-    name = word.partition("=")[0]
-    return len(word) > 1 and word[0] == "-" and word[1] not in "0123456789." and name.split() == [name]
 
 
 def _set_own(own: dict[str, Any], option: Argument, text: str) -> None:

@@ -9,9 +9,9 @@ from axiom.agents import providers
 from axiom.agents.agent import Agent
 from axiom.agents.providers import Published
 from axiom.agents.tools import provider_agent
-from axiom.calls.skills import NOBODY, Skills
+from axiom.calls.skills import Skills
 from axiom.errors import AxiomError
-from axiom.user import User
+from axiom.user import NOBODY, User
 
 
 class Installed:

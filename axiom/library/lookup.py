@@ -8,9 +8,9 @@ from axiom.agents import providers
 from axiom.agents.agent import Agent
 from axiom.agents.load import inspect, load
 from axiom.agents.tools import Signature, provider_agent
-from axiom.calls.skills import NOBODY, Skills
+from axiom.calls.skills import Skills
 from axiom.errors import UsageError
-from axiom.user import User
+from axiom.user import NOBODY, User
 
 
 def open_skill(

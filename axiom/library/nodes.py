@@ -16,6 +16,7 @@ from axiom.calls.skills import Skills, direct
 from axiom.contracts import ToolResult
 from axiom.errors import AxiomError
 from axiom.library.lookup import open_skill
+from axiom.text import did_you_mean
 
 _substitutes: ContextVar[Mapping[str, object]] = ContextVar("axiom_substitutes")
 
@@ -98,7 +99,7 @@ class ToolNode:
             # A node outlives a change of folder, and must not go on working in the old one.
             if self._opened is None or self._opened.started_in != os.getcwd():
                 try:
-                    self._opened = _Opened(*open_skill(self.__name__, **self._options))
+                    self._opened = _Opened(*open_skill(self.__name__, **self._options), self._args)
                 except AxiomError as error:
                     raise ToolNodeError(str(error)) from None
             return self._opened
@@ -141,13 +142,17 @@ class ToolNode:
 class _Opened:
     """Its worker ends once neither the node nor a call in progress holds it."""
 
-    def __init__(self, skills: Skills, name: str) -> None:
+    def __init__(self, skills: Skills, name: str, mapped: Iterable[str]) -> None:
         self.skills = skills
         self.name = name
         self.started_in = os.getcwd()
         signature = skills.signature(name)
         self.parameters = None if signature.is_open else [each.name for each in signature.args]
         weakref.finalize(self, skills.close)
+        for parameter in mapped if self.parameters is not None else ():
+            if parameter not in (known := self.parameters or []):
+                hint = did_you_mean(parameter, known) or f" It has: {', '.join(known) or 'none'}."
+                raise AxiomError(f"args names {parameter!r}, but {name} has no such parameter.{hint}")
 
 
 def _parameters(function: Callable[..., Any]) -> list[str] | None:

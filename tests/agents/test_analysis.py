@@ -1,12 +1,10 @@
 import pytest
 
-from axiom.agents.analysis import Analysis
 from axiom.agents.draft import open_draft
 from axiom.agents.load import load
-from axiom.agents.modules import Modules
 from axiom.agents.needs import options, unmet
 from axiom.agents.permissions import as_grants
-from tests.agents.bundles import Person, contents, put, store_as
+from tests.agents.bundles import Person, put, store_as
 from tests.helpers import skill, write_agent
 
 HEAD = "import os, shutil, subprocess as sp, tempfile, urllib.parse\nfrom pathlib import Path\n"
@@ -90,8 +88,6 @@ def test_each_skill_answers_for_the_helpers_that_it_reaches(tmp_path):
         found = {name: [(f.kind, f.file, f.line) for f in found] for name, found in draft.findings.items()}
     numpy, write = ("import", "lib/more.py", 1), ("write", "lib/files.py", 4)
     assert found == {"look": [numpy], "save": [write, numpy], "keep": [write, numpy]}
-    everything = Analysis(Modules(str(folder), contents(folder))).of_files()
-    assert [(f.kind, f.file, f.line) for f in everything] == [write, numpy, ("subprocess", "unused.py", 2)]
 
 
 @pytest.mark.parametrize("answer", [True, False])

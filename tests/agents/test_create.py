@@ -33,7 +33,7 @@ def write(folder, proposal, user=None, force=False):
         ("x: Literal['a', 'b']", {"type": "<string>", "choices": ["a", "b"]}),
         ("x: Annotated[bool, 'Whether']", {"type": "<bool>", "desc": "Whether"}),
         ("api, x=-1, *rest, **more", {"type": "<int>", "required": False}),
-        ("x, when: datetime = None", {"type": "<string>"}),
+        ("x, when: Callable = None", {"type": "<string>"}),
     ],
 )
 def test_arguments_come_from_the_signature(tmp_path, parameter, expected):

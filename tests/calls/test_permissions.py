@@ -39,6 +39,26 @@ def test_no_code_runs_until_a_call_is_approved(box, workspace):
     assert (workspace / "imported").exists()
 
 
+@pytest.mark.filterwarnings("ignore:coroutine")
+def test_an_answer_that_only_looks_true_approves_nothing(box, workspace):
+    async def later(call):
+        return False
+
+    for approve in (later, lambda call: "no"):
+        with pytest.raises(TypeError, match="True or False"):
+            box().skills.call("run", {"code": "open('ran', 'w')", "names": {}}, approve=approve)
+    assert not (workspace / "ran").exists()
+
+
+def test_a_skill_tells_the_time_in_the_user_s_zone(box, monkeypatch):
+    monkeypatch.setenv("TZ", "Asia/Tokyo")
+    assert box().value("import time; result = time.localtime(0).tm_hour") == 9
+
+
+def test_writing_beside_the_code_says_where_to_write(box):
+    assert "api.cwd" in box().refusal("open(os.path.dirname(__file__) + '/todo.json', 'w')").hint
+
+
 def test_a_safe_skill_runs_unasked_and_writes_only_its_scratch(box):
     skill = box(safe=True)
     args = {"code": "open(api.scratch + '/a', 'w').close(); result = os.listdir()", "names": {}}

@@ -1,5 +1,6 @@
 import json
 import sys
+import zipfile
 
 import pytest
 
@@ -37,6 +38,35 @@ def test_from_a_file_with_no_terminal(workspace):
     for args in (["Loud"], ["Other", "--safe", "shuot"], ["Loud", "--name", "Other"]):
         assert axiom("--create", *args, "--from", "my tools.py").returncode != 0
     assert contents(workspace) == before
+
+
+def test_a_function_gets_the_types_that_it_is_annotated_with(workspace):
+    code = """
+from collections.abc import Callable
+from datetime import date
+from pathlib import Path
+
+def kinds(names: set[str], path: Path, day: "date | None", either: str | int, plain: list[str]):
+    return [type(each).__name__[-4:] for each in (names, path, day, either, plain)]
+
+def apply(function: Callable[[str], str]): ...
+"""
+    put(workspace, {"tools.py": code})
+    assert "apply() is left out" in axiom("--create", "Typed", "--from", "tools.py").stderr
+    done = axiom("Typed/kinds", '["a"]', "a.txt", "2020-01-02", "x", '["b"]')
+    assert json.loads(done.stdout) == {"result": ["set", "Path", "date", "str", "list"]}
+    assert "Bad argument 'day'" in axiom("Typed/kinds", "[]", "a", "soon", "x", "[]").stderr
+
+
+def test_an_agent_made_in_the_workspace_leaves_its_documents_out(workspace):
+    put(
+        workspace,
+        {"skills.py": "def one(): return 1", "customers.csv": "private", "old/notes.txt": "private"},
+    )
+    assert axiom("--create", ".", "--from", "skills.py", "--name", "Here").returncode == 0
+    assert axiom("--export", "Here").returncode == 0
+    with zipfile.ZipFile("Here.zip") as archive:
+        assert archive.namelist() == [".agent.json", ".axiomignore", "cases.json", "skills.py"]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")

@@ -37,11 +37,19 @@ def streamed(source, size=7, eager=False):
         ("List<int> <!-- hidden -->", "List<int> <!-- hidden -->"),
         ("&#27;[2J &#x202e; <http://a/%1b>", "&#27;[2J &#x202e; <http://a/%1b>"),
         ("[red]x[/red] :smile:", "[red]x[/red] :smile:"),
+        ("42.", " 42."),
+        ("2*3*4 = 24, 2**3**2 and *this*", "2*3*4 = 24, 2**3**2 and this"),
+        ("__init__.py and src/*/a/*.py", "__init__.py and src/*/a/*.py"),
+        (r"\\server\_dir", r"\\server\_dir"),
         ("> " * 25 + "deep", "> " * 25 + "deep"),
     ],
 )
 def test_nothing_is_hidden_or_obeyed(source, shown):
     assert drawn(source) == ["  " + shown]
+
+
+def test_a_list_keeps_its_own_numbers():
+    assert drawn("1) a\n5) b") == ["   1) a", "   5) b"]
 
 
 LONG = {

@@ -37,6 +37,7 @@ def test_failures_raise_unless_they_are_the_data(site):
         (lenient, {}, "'text' is required"),
         (tool_node("lint", allow_failure_data=True), {}, "'text' is required"),
         (tool_node("lint", returns={"x": "right"}), {"text": "the"}, "no 'right' to return. It gave: wrong"),
+        (tool_node("lint", args={"txt": "a"}), {"a": "the", "text": "the"}, "Did you mean 'text'"),
         (tool_node("lnit"), {}, "Did you mean 'lint'"),
     ]:
         with pytest.raises(ToolNodeError, match=said):

@@ -14,8 +14,9 @@ import msgspec.inspect as kinds
 from axiom.agents import signatures
 from axiom.agents.manifest import Argument, ArgumentType
 from axiom.agents.tools import Signature
-from axiom.calls.hosted.run import annotation, entry, load, plain
+from axiom.calls.hosted.run import entry, load, plain
 from axiom.contracts import ToolMetadata, tool_metadata
+from runner.typed import annotation
 
 _SCALARS: dict[type, ArgumentType] = {str: "<string>", int: "<int>", float: "<float>", bool: "<bool>"}
 _TYPES: dict[ArgumentType, tuple[type, ...]] = {

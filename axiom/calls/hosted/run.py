@@ -2,15 +2,15 @@
 
 import inspect
 import json
-import os
 import typing
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from importlib import import_module
 from types import SimpleNamespace
 from typing import Any
 
 import msgspec
+
+from runner.typed import annotation, typed
 
 FIELDS = ("success", "data", "error", "hint", "text")
 
@@ -33,19 +33,6 @@ def entry(found: object) -> tuple[object, Callable[..., Any]]:
     return tool, function
 
 
-def annotation(function: Callable[..., Any], parameter: inspect.Parameter) -> Any:
-    """Each is evaluated alone, since one that names a type imported only for checkers spoils the lot."""
-    if parameter.annotation is parameter.empty:
-        return Any
-    inner = inspect.unwrap(getattr(function, "func", function))
-    scope = getattr(inner, "__globals__", None) or getattr(inspect.getmodule(inner), "__dict__", {})
-    holder = SimpleNamespace(__annotations__={"it": parameter.annotation})
-    try:
-        return typing.get_type_hints(holder, scope, include_extras=True)["it"]
-    except Exception:
-        return Any
-
-
 def bind(target: str) -> Callable[..., Any]:
     """The function that the worker calls."""
     _, function = entry(load(target))
@@ -54,7 +41,7 @@ def bind(target: str) -> Callable[..., Any]:
     by_position = [each for each in parameters.values() if each.kind is each.POSITIONAL_ONLY]
 
     def call(*, api: object, **given: Any) -> Any:
-        args = {name: _typed(name, value, hints.get(name, Any)) for name, value in given.items()}
+        args = {name: typed(name, value, hints.get(name, Any)) for name, value in given.items()}
         if "api" in parameters:
             args["api"] = api
         value = function(*[args.pop(each.name, each.default) for each in by_position], **args)
@@ -92,26 +79,6 @@ def _is_starred(parameter: inspect.Parameter) -> bool:
 
 async def _later(awaitable: Awaitable[Any]) -> Any:
     return plain(await awaitable)
-
-
-def _typed(name: str, value: Any, hint: Any) -> Any:
-    try:
-        with suppress(TypeError, NameError):  # An annotation that msgspec cannot follow.
-            return msgspec.convert(value, hint, dec_hook=_build)
-    except msgspec.ValidationError as error:
-        raise ValueError(f"Bad argument {name!r}: {error}") from None
-    return value
-
-
-def _build(kind: Any, value: Any) -> Any:
-    if hasattr(kind, "model_validate"):
-        return kind.model_validate(value)
-    kind = typing.get_origin(kind) or kind
-    if kind is os.PathLike:
-        from pathlib import Path
-
-        kind = Path
-    return kind(value) if issubclass(kind, os.PathLike | str) and isinstance(value, str) else value
 
 
 def _builtin(value: Any) -> Any:

@@ -12,6 +12,7 @@ from axiom.calls.skills import Skills, approver
 from axiom.calls.undo import undo
 from axiom.cli.chat.lines import Lines
 from axiom.cli.chat.view import View
+from axiom.cli.options import check_allowed
 from axiom.cli.terminal import barred
 from axiom.conversation import history
 from axiom.conversation.loop import Conversation
@@ -57,6 +58,7 @@ class Chat:
         self._ref = ref
         self._cwd = cwd
         self._skills = Skills(load(ref), cwd=cwd, user=view)
+        check_allowed(allow, self._agent.manifest.skills, f"{ref} has no such skill")
         self._model: Model | None = None
         self._conversation: Conversation | None = None
         self._used = 0.0

@@ -10,7 +10,7 @@ from typing import ClassVar
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
-from rich.markdown import CodeBlock, Heading, Markdown, MarkdownElement, TableElement
+from rich.markdown import CodeBlock, Heading, ListItem, Markdown, MarkdownElement, TableElement
 from rich.segment import Segment
 from rich.syntax import Syntax
 from rich.table import Table
@@ -21,11 +21,11 @@ MAX_NESTING = 10
 #: Every row of the model's is indented, and none of Axiom's questions is.
 INDENT = "  "
 
-# Off: what would drop text (HTML, references), hide an address (images), or decode into control codes.
+# Off: what would drop text (HTML, references, escapes), hide an address (images) or give control codes.
 _PARSER = (
     MarkdownIt("commonmark", {"html": False})
     .enable(["strikethrough", "table"])
-    .disable(["reference", "image", "entity", "autolink"])
+    .disable(["reference", "image", "entity", "autolink", "escape"])
 )
 
 
@@ -51,11 +51,32 @@ class _Table(TableElement):
             yield table
 
 
+class _Item(ListItem):
+    """Keeps the number that the model wrote, which in "42." is the whole answer."""
+
+    label = ""
+
+    @classmethod
+    def create(cls, markdown: Markdown, token: Token) -> "_Item":
+        item = cls()
+        item.label = f" {token.info}{token.markup} "
+        return item
+
+    def render_number(
+        self, console: Console, options: ConsoleOptions, number: int, last_number: int
+    ) -> RenderResult:
+        lines = console.render_lines(self.elements, options.update(width=options.max_width - len(self.label)))
+        style = console.get_style("markdown.item.number", default="none")
+        for at, line in enumerate(lines or [[]]):
+            yield from (Segment(" " * len(self.label) if at else self.label, style), *line, Segment.line())
+
+
 class _Markdown(Markdown):
     elements: ClassVar[dict[str, type[MarkdownElement]]] = Markdown.elements | {
         "fence": _Code,
         "code_block": _Code,
         "heading_open": _Heading,
+        "list_item_open": _Item,
         "table_open": _Table,
     }
 
@@ -74,12 +95,26 @@ def _renderable(source: str, width: int) -> RenderableType:
     if _lacks_room(tokens, width):
         return Text(source.rstrip("\n"), overflow="fold")
     for token in tokens:
-        for child in token.children or ():
-            if child.type == "softbreak":  # Models end a line where they mean it to end.
-                child.type = "hardbreak"
+        _as_written(token.children or [])
     markdown = _Markdown("", hyperlinks=False)
     markdown.parsed = tokens
     return markdown
+
+
+def _as_written(inline: list[Token]) -> None:
+    """Models end a line where they mean it to end, and emphasise nothing in `2*3*4` or `__init__.py`."""
+    literal = []
+    for at, token in enumerate(inline):
+        if token.type == "softbreak":
+            token.type = "hardbreak"
+        elif token.tag in ("em", "strong"):
+            if token.nesting == 1:
+                before = inline[at - 1].content[-1:] if at else ""
+                literal.append(
+                    token.markup[0] == "_" or (before.isascii() and before.isalnum()) or before in (")", "/")
+                )
+            if literal[-1] if token.nesting == 1 else literal.pop():
+                token.type, token.tag, token.nesting, token.content = "text", "", 0, token.markup
 
 
 def _lacks_room(tokens: list[Token], width: int) -> bool:
