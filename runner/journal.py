@@ -8,16 +8,17 @@ import errno
 import json
 import os
 import stat
+import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Literal
 
-from runner.protocol import Change
-from runner.rules import inside
+from runner.protocol import NO_ROOM, TOO_LARGE, Change
 
 FORMAT = 1
 STEPS = "steps"
+MAX_PATHS = 1_000_000
 KEPT_SECONDS = 7 * 86_400
 #: Past either of these the oldest journals go, but never the newest.
 KEPT_BYTES = 4 * 1024**3
@@ -27,8 +28,8 @@ KEPT_PER_WORKSPACE = 200
 Signature = list[int] | None
 
 
-class TooLarge(Exception):
-    """What the change would destroy cannot be kept."""
+class CannotKeep(Exception):
+    """The change must not be made, because it could not be undone. The message says why."""
 
 
 def signature(path: str) -> Signature:
@@ -46,6 +47,28 @@ def readable(path: str) -> str:
     return os.fsencode(path).decode(errors="backslashreplace")
 
 
+def same_contents(path: str, other: str) -> bool:
+    import filecmp
+
+    filecmp.clear_cache()
+    try:
+        return filecmp.cmp(path, other, shallow=False)
+    except OSError:
+        return False
+
+
+def take_lock(descriptor: int) -> bool:
+    """Whoever writes a journal holds the lock on its steps, so one that is free was abandoned."""
+    assert sys.platform != "win32"
+    import fcntl
+
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
 class Journal:
     """Each method wraps one change, and records it only if it succeeds.
 
@@ -53,130 +76,166 @@ class Journal:
     """
 
     def __init__(self, parent: str, room: int) -> None:
-        os.makedirs(os.path.dirname(parent), 0o700, exist_ok=True)
-        os.makedirs(parent, 0o700, exist_ok=True)
         self._folder = os.path.join(parent, f"{time.time_ns()}-{os.urandom(4).hex()}.open")
-        os.mkdir(self._folder, 0o700)
-        self._steps = os.open(os.path.join(self._folder, STEPS), os.O_WRONLY | os.O_CREAT, 0o600)
+        with _needing_space():
+            for folder in (os.path.dirname(parent), parent, self._folder):
+                os.makedirs(folder, 0o700, exist_ok=True)
+            self._steps = os.open(os.path.join(self._folder, STEPS), os.O_WRONLY | os.O_CREAT, 0o600)
+        take_lock(self._steps)
         self._room = room
-        self._used = self._count = 0
+        self._used = self._count = self._promised = self._allocated = 0
         self._before: dict[str, Signature] = {}
         self._copies: dict[str, str] = {}
         #: Paths whose present contents are the call's own, or are kept already.
-        self._saved: set[str] = set()
-        self._write("format", FORMAT)
+        self.saved: set[str] = set()
 
     @contextmanager
     def creating(self, path: str) -> Iterator[None]:
+        self._reserve([path])
         yield
         self._before.setdefault(path, None)
-        self._saved.add(path)
+        self.saved.add(path)
         self._write("created", path)
 
     @contextmanager
-    def losing(self, path: str, handle: str, in_place: bool) -> Iterator[None]:
-        """Its contents are about to be overwritten in place, or to lose their name."""
+    def losing(self, path: str, handle: str, *, stays: bool, copy: bool) -> Iterator[None]:
+        """It is about to be overwritten where it `stays`, or else to lose its name.
+
+        Without `copy` nobody can change it afterwards, so a second link is enough to keep it.
+        """
         before = signature(handle)
-        if before is None or (path in self._saved and not stat.S_ISDIR(before[0])):
+        # This is memory that SQLite's processes share. Putting an old state back would corrupt them all.
+        if before is None or (stays and (path in self.saved or path.endswith("-shm"))):
             yield
             return
+        self._reserve([path])
         if stat.S_ISDIR(before[0]):
             yield
             self._write("removed-folder", path, stat.S_IMODE(before[0]))
         else:
-            if self._used + before[1] > self._room:
-                raise TooLarge
-            self._count += 1
-            copy = os.path.join(self._folder, str(self._count))
-            try:
-                _keep(handle, copy, in_place)
+            with self._keeping(path, handle, before[1], copy):
                 yield
-            except BaseException:
-                with suppress(FileNotFoundError):
-                    os.unlink(copy)
-                raise
-            self._used += before[1]
-            self._copies.setdefault(path, copy)
-            self._write("kept", path, str(self._count))
+            if not stays:
+                self._write("dropped", path)
         self._before.setdefault(path, before)
-        self._saved.add(path)
+        self.saved.add(path)
 
     @contextmanager
-    def moving(self, source: str, target: str) -> Iterator[None]:
+    def moving(self, source: str, target: str, below: Sequence[str]) -> Iterator[None]:
+        """`below` holds the path of everything in a folder that moves."""
         before = signature(source)
+        carried = {path: target + path[len(source) :] for path in (source, *below)}
+        touched = [target, *(moved for path, moved in carried.items() if path in self._before)]
+        self._reserve([source, *touched])
         yield
         self._before.setdefault(source, before)
-        self._before.setdefault(target, None)
-        folder = before is not None and stat.S_ISDIR(before[0])
-        carried = [path for path in self._before if inside(path, source)] if folder else [source]
-        stale = [path for path in self._saved if inside(path, target)] if folder else [target]
-        self._saved.difference_update(stale)
-        for path in carried:
-            moved = target + path[len(source) :]
+        for moved in touched:
             self._before.setdefault(moved, None)
-            if path in self._saved:
-                self._saved.remove(path)
-                self._saved.add(moved)
+        for path, moved in carried.items():
+            (self.saved.add if path in self.saved else self.saved.discard)(moved)
+            self.saved.discard(path)
         self._write("moved", source, target)
 
     @contextmanager
     def restamping(self, path: str, handle: str) -> Iterator[None]:
         """Its mode or times are about to change."""
         found, before = os.lstat(handle), signature(handle)
+        self._reserve([path])
         yield
         self._before.setdefault(path, before)
-        if path not in self._saved:
+        if path not in self.saved:
             self._write("stamped", path, stat.S_IMODE(found.st_mode), found.st_atime_ns, found.st_mtime_ns)
 
     def seal(self) -> tuple[Change, ...]:
         """End the record. One that changed nothing is removed."""
-        import shutil
-
         after = {path: signature(path) for path in self._before}
-        changes = tuple(
-            Change(readable(path), kind) for path in after if (kind := self._kind(path, after[path]))
-        )
-        self._write("left", after)
-        os.close(self._steps)
+        kinds = {path: self._kind(path, left) for path, left in after.items()}
+        changes = tuple(Change(readable(path), kind) for path, kind in kinds.items() if kind)
         parent = os.path.dirname(self._folder)
-        if not changes:
-            shutil.rmtree(self._folder)
-        else:
+        try:
+            if not changes:
+                import shutil
+
+                shutil.rmtree(self._folder)
+                return ()
+            self._write("left", after)
+            os.ftruncate(self._steps, os.lseek(self._steps, 0, os.SEEK_CUR))
             os.rename(self._folder, os.path.join(parent, f"{time.time_ns()}-{self._used}"))
-            _prune_sometimes(os.path.dirname(parent), self._used)
+        finally:
+            os.close(self._steps)
+        _prune_sometimes(os.path.dirname(parent), self._used)
         return changes
+
+    @contextmanager
+    def _keeping(self, path: str, handle: str, size: int, copy: bool) -> Iterator[None]:
+        if path in self.saved:
+            yield
+            return
+        if self._used + size > self._room:
+            raise CannotKeep(TOO_LARGE)
+        self._count += 1
+        kept = os.path.join(self._folder, str(self._count))
+        try:
+            _keep(handle, kept, copy)
+            yield
+        except BaseException:
+            with suppress(FileNotFoundError):
+                os.unlink(kept)
+            raise
+        self._used += size
+        self._copies.setdefault(path, kept)
+        self._write("kept", path, str(self._count))
 
     def _kind(self, path: str, after: Signature) -> Literal["created", "modified", "deleted"] | None:
         before = self._before[path]
         if before is None or after is None:
             return None if before is after else "created" if before is None else "deleted"
-        if before == after and path in self._copies and stat.S_ISREG(after[0]):
-            import filecmp
-
-            # A skill can put the old time back, and the clock is coarse.
-            filecmp.clear_cache()
-            with suppress(OSError):
-                return None if filecmp.cmp(path, self._copies[path], shallow=False) else "modified"
+        if before != after:
             return "modified"
-        return None if before == after else "modified"
+        # A skill can put the old time back, and the clock is coarse.
+        suspect = path in self._copies and stat.S_ISREG(after[0])
+        return "modified" if suspect and not same_contents(path, self._copies[path]) else None
+
+    def _reserve(self, paths: list[str]) -> None:
+        """Take disk space for these paths' steps and their part of the last line, before anything changes."""
+        assert sys.platform == "linux"
+        if len(self._before) + len(paths) > MAX_PATHS:
+            raise CannotKeep(TOO_LARGE)
+        promised = self._promised + sum(3 * len(json.dumps(path)) + 200 for path in paths)
+        if promised > self._allocated:
+            size = promised + max(promised // 4, 2048)
+            with _needing_space():
+                os.posix_fallocate(self._steps, self._allocated, size - self._allocated)
+            if not self._allocated:
+                self._write("format", FORMAT)
+            self._allocated = size
+        self._promised = promised
 
     def _write(self, *step: object) -> None:
-        os.write(self._steps, json.dumps(step).encode() + b"\n")
+        line = memoryview(json.dumps(step).encode() + b"\n")
+        while line:
+            line = line[os.write(self._steps, line) :]
 
 
-def _keep(handle: str, copy: str, in_place: bool) -> None:
-    if not in_place:
+@contextmanager
+def _needing_space() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise CannotKeep(NO_ROOM) from None
+        raise
+
+
+def _keep(handle: str, kept: str, copy: bool) -> None:
+    if not copy:
         with suppress(OSError):  # It is on another file system, or on one without links.
-            os.link(handle, copy, follow_symlinks=False)
+            os.link(handle, kept, follow_symlinks=False)
             return
     import shutil
 
-    try:
-        shutil.copy2(handle, copy, follow_symlinks=False)
-    except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT):
-            raise TooLarge from None
-        raise
+    with _needing_space():
+        shutil.copy2(handle, kept, follow_symlinks=False)
 
 
 _since_pruning = KEPT_BYTES

@@ -17,6 +17,8 @@ Observed = Literal["look", "delete", "lookup", "listen"]
 #: Two reasons for a refusal that a manifest can remove.
 NOT_GRANTED = "it is outside what the skill is granted"
 TOO_LARGE = "it is too large to keep for --undo"
+#: And one that only the user can.
+NO_ROOM = "the disk of Axiom's data is too full to keep it for --undo"
 #: Said of an observed attempt on a path.
 MISSING = "nothing is there"
 #: The address at which an observed worker's name lookups are answered. It is reserved for examples.

@@ -1,13 +1,14 @@
-"""Undoing a sealed journal: its steps in reverse, leaving alone whatever has changed since."""
+"""Undoing a journal: its steps in reverse, leaving alone whatever has changed since."""
 
 import json
 import os
 import shutil
+import stat
 from typing import Any
 
 import msgspec
 
-from runner.journal import FORMAT, STEPS, signature
+from runner.journal import FORMAT, STEPS, same_contents, signature, take_lock
 from runner.rules import inside
 
 
@@ -24,69 +25,78 @@ class Restored(msgspec.Struct):
 
 
 def latest(parent: str) -> str | None:
-    """The newest sealed journal."""
-    names = os.listdir(parent) if os.path.isdir(parent) else []
-    sealed = [name for name in names if "." not in name]
-    return os.path.join(parent, max(sealed)) if sealed else None
+    """The newest journal that is not undone and whose call is over."""
+    for name in sorted(os.listdir(parent) if os.path.isdir(parent) else [], reverse=True):
+        steps = os.path.join(parent, name, STEPS)
+        if not name.endswith(".partial") and os.path.exists(steps):
+            with open(steps, "rb") as file:
+                if take_lock(file.fileno()) and file.read(1) == b"[":
+                    return os.path.dirname(steps)
+    return None
 
 
 def restore(journal: str) -> Restored:
     with open(os.path.join(journal, STEPS), encoding="ascii") as file:
-        header, *steps, (_, after) = map(json.loads, file)
+        header, *steps = (json.loads(line) for line in file if line.endswith("\n"))
     if header != ["format", FORMAT]:
         raise NewerJournal
+    # If the broker was killed, nothing says how the call left each path, so all count as changed since.
+    sealed = steps and steps[-1][0] == "left"
+    after = steps.pop()[1] if sealed else {step[1]: [0] for step in steps}
     # Under this name it is never undone twice, and what is not put back stays until it is pruned.
-    folder = journal + ".partial"
+    folder = journal.removesuffix(".open") + ".partial"
     os.rename(journal, folder)
     start = {path: signature(path) for path in after}
-    # An undone later call leaves the same contents in another inode.
+    # An undone later call may leave the same contents in another inode.
     blocked = {path for path, left in after.items() if (left or [])[:3] != (start[path] or [])[:3]}
     result = Restored(left=dict.fromkeys(sorted(blocked)))
-    stuck: list[str] = []
+    stuck: set[str] = set()
+    rewritten = set()
     for kind, path, *details in reversed(steps):
         paths = [path, *details] if kind == "moved" else [path]
-        free = all(_free(each, blocked, stuck) for each in paths)
+        free = all(each not in blocked and _reachable(each, stuck) for each in paths)
+        if free and kind == "kept" and _is_file(path) and not same_contents(path, f"{folder}/{details[0]}"):
+            rewritten.add(path)
         if free and _reverse(folder, kind, path, details):
             if kind == "moved":
                 blocked |= {path + each[len(details[0]) :] for each in blocked if inside(each, details[0])}
             continue
         blocked.update(paths)
-        if kind == "moved" and os.path.isdir(details[0]):
-            stuck += paths
+        if kind == "moved":
+            stuck.update(paths)
         if kind == "kept":
             result.left[path] = os.path.join(folder, details[0])
         elif os.path.lexists(paths[-1]):
             result.left.setdefault(paths[-1], None)
     for path in after:
-        if (now := signature(path)) != start[path] and path not in result.left:
+        if ((now := signature(path)) != start[path] or path in rewritten) and path not in result.left:
             (result.restored if now else result.removed).append(path)
     if not any(result.left.values()):
         shutil.rmtree(folder)
     return result
 
 
-def _free(path: str, blocked: set[str], stuck: list[str]) -> bool:
-    """A folder on the way may have become a link, which is never followed."""
+def _reachable(path: str, stuck: set[str]) -> bool:
+    """No folder on the way has become a link, which is never followed, or has failed to move back."""
     parent = os.path.dirname(path)
-    moved_since = any(inside(path, folder) for folder in stuck)
-    return path not in blocked and not moved_since and os.path.realpath(parent) == parent
+    while stuck and path != (path := os.path.dirname(path)):
+        if path in stuck:
+            return False
+    return os.path.realpath(parent) == parent
+
+
+def _is_file(path: str) -> bool:
+    return os.path.isfile(path) and not os.path.islink(path)
 
 
 def _reverse(folder: str, kind: str, path: str, details: list[Any]) -> bool:
     try:
+        if kind == "dropped":  # Whatever is there now came later.
+            return not os.path.lexists(path)
         if kind == "created" and os.path.lexists(path):
             (os.rmdir if os.path.isdir(path) and not os.path.islink(path) else os.unlink)(path)
         elif kind == "kept":
-            os.makedirs(os.path.dirname(path), exist_ok=True)
-            # The journal may be on another file system, and the last step must be atomic.
-            beside = os.path.join(os.path.dirname(path), f".axiom-{os.urandom(4).hex()}")
-            kept = os.path.join(folder, details[0])
-            shutil.move(kept, beside)
-            try:
-                os.replace(beside, path)
-            except OSError:
-                shutil.move(beside, kept)
-                raise
+            (_overwrite if _is_file(path) else _put_back)(os.path.join(folder, details[0]), path)
         elif kind == "removed-folder":
             os.makedirs(path, exist_ok=True)
             os.chmod(path, details[0])
@@ -100,3 +110,23 @@ def _reverse(folder: str, kind: str, path: str, details: list[Any]) -> bool:
     except OSError:
         return False
     return True
+
+
+def _overwrite(kept: str, path: str) -> None:
+    """In place, because what a program that has it open wrote to a replaced file would be lost."""
+    os.chmod(path, stat.S_IMODE(os.stat(kept).st_mode) | stat.S_IRUSR | stat.S_IWUSR)
+    if not same_contents(path, kept):
+        shutil.copyfile(kept, path)
+    shutil.copystat(kept, path)
+
+
+def _put_back(kept: str, path: str) -> None:
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    # The journal may be on another file system, and the last step must be atomic.
+    beside = os.path.join(os.path.dirname(path), f".axiom-{os.urandom(4).hex()}")
+    shutil.move(kept, beside)
+    try:
+        os.replace(beside, path)
+    except OSError:
+        shutil.move(beside, kept)
+        raise

@@ -13,6 +13,7 @@ from runner.spec import Policy, Tree
 HIDDEN = "it is Axiom's own data"
 
 SECRETS = frozenset({".env", ".ssh", ".aws", ".gnupg", ".netrc", ".npmrc", ".pypirc", ".git-credentials"})
+ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 HOME_FOLDERS = ("appdata", "library")
 CODE_ENDINGS = (".py", ".pyc", ".pyd", ".so", "agent.json", "requirements.txt", "cases.json")
 
@@ -33,7 +34,7 @@ def is_secret(name: str) -> bool:
 
 
 def is_environment(folder: str) -> bool:
-    return any(os.path.lexists(os.path.join(folder, mark)) for mark in ("pyvenv.cfg", "conda-meta"))
+    return any(os.path.lexists(os.path.join(folder, mark)) for mark in ENVIRONMENT_MARKS)
 
 
 def is_link(status: os.stat_result) -> bool:
@@ -108,6 +109,10 @@ class Rules:
         below = _names(path[len(tree.path) :])
         if any(name.startswith(".") for name in below) or (not tree.named and ".git" in _names(tree.path)):
             return "names that start with a dot are protected"
+        if any(name.endswith(".git") for name in below[:-1]):
+            return "it is part of a git repository"
+        if below and below[-1] in ENVIRONMENT_MARKS:
+            return "it is part of a virtual environment"
         folded = path.casefold()
         for root in (*self.policy.runtime, *self.policy.fixed):
             if inside(folded, root.casefold()) and not (tree.named and inside(tree.path, root)):

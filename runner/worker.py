@@ -78,7 +78,7 @@ def run(
         os.chdir(spec.policy.workspace)
         confine()
     except Exception as error:
-        channel.exchange(_encode(Ready(str(error) or repr(error))))
+        channel.send(_encode(Ready(_clean(str(error) or repr(error), _MAX_ERROR))))
         os._exit(1)
     function = _Function(spec, Api(channel.request, spec.policy.workspace, scratch))
     pid = os.getpid()
@@ -115,12 +115,15 @@ class _Channel:
         self._frames: Frames[ToWorker] = Frames(_DECODER)
         self._lock = threading.Lock()
 
+    def send(self, data: bytes) -> None:
+        sent = os.write(self._outgoing, data)
+        while sent < len(data):
+            sent += os.write(self._outgoing, memoryview(data)[sent:])
+
     def exchange(self, data: bytes) -> ToWorker:
         """Each message is followed by one from the owner, so a skill's threads take turns."""
         with self._lock:
-            sent = os.write(self._outgoing, data)
-            while sent < len(data):
-                sent += os.write(self._outgoing, memoryview(data)[sent:])
+            self.send(data)
             while True:
                 self._frames.feed(os.read(self._incoming, 65536) or os._exit(0))
                 if (message := self._frames.next()) is not None:
@@ -146,6 +149,8 @@ class _Function:
 
     def answer(self, args: dict[str, Any]) -> bytes:
         try:
+            # An earlier call may have left it, or the folder may have been made anew.
+            os.chdir(self._api.cwd)
             function = self._function or self._load()
             for name in self._hints:
                 if name in args:

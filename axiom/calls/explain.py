@@ -8,7 +8,7 @@ from typing import Any
 from axiom.agents.agent import Agent
 from axiom.calls.outcome import Outcome
 from runner.backend import SandboxError
-from runner.protocol import NOT_GRANTED, TOO_LARGE, Attempt, Change, Raised, Returned
+from runner.protocol import NO_ROOM, NOT_GRANTED, TOO_LARGE, Attempt, Change, Raised, Returned
 from runner.rules import HIDDEN, inside
 from runner.spec import MB, Spec
 from runner.supervisor import Ending
@@ -141,6 +141,8 @@ def _lesson(attempt: Attempt, spec: Spec) -> tuple[str, str | None]:
         if action == "write" and spec.code.folder and inside(target, spec.code.folder):
             refusal = f"The sandbox refused to write {os.path.basename(target)} beside the skill's code."
             return refusal, "A bundle is read-only: write under api.cwd, or keep the data with api.set."
+        if why == NO_ROOM:
+            return refusal, "Free some space there, or move AXIOM_HOME."
         if why == TOO_LARGE:
             room = spec.limits.kept_bytes // MB * 2
             return refusal, f'To keep more, give the skill "limits": {{"disk-mb": {room}}} in .agent.json.'

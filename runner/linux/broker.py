@@ -81,7 +81,7 @@ class Broker:
             response = _RESPONSE.pack(key, 0, 0, _CONTINUE if answer is PASS else 0)
         except OSError as error:
             response = _RESPONSE.pack(key, 0, -(error.errno or errno.EIO), 0)
-        except (ValueError, OverflowError, RecursionError):
+        except Exception:  # An argument that makes no sense must cost its own call alone.
             response = _RESPONSE.pack(key, 0, -errno.EINVAL, 0)
         try:  # noqa: SIM105 (this runs for every open, and `suppress` is slower)
             fcntl.ioctl(self.listener, _SEND, response)

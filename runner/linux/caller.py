@@ -72,7 +72,10 @@ class Caller:
 
     def umask(self) -> int:
         with open(f"/proc/{self.thread}/status", "rb", buffering=0) as status:
-            return int(status.read(256).partition(b"\nUmask:")[2].split()[0], 8)
+            mask = status.read(256).partition(b"\nUmask:")[2].split()
+        if not mask:  # It has just been killed.
+            raise failure(errno.ESRCH)
+        return int(mask[0], 8)
 
     def name_of(self, descriptor: int) -> str:
         try:

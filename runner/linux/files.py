@@ -10,15 +10,14 @@ import os
 import stat
 import struct
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import NamedTuple, NoReturn
 
-from runner.journal import TooLarge
+from runner.journal import CannotKeep, Journal
 from runner.linux import kernel, system
 from runner.linux.caller import AT_FDCWD, Caller, Place, failure
 from runner.linux.record import Record
-from runner.protocol import TOO_LARGE
 from runner.rules import Rules, inside
 
 AT_SYMLINK_NOFOLLOW, AT_REMOVEDIR, AT_EMPTY_PATH = 0x100, 0x200, 0x1000
@@ -113,7 +112,7 @@ class Files:
     def remove(self, caller: Caller, start: int, address: int, flags: int) -> int:
         with caller.locate(start, caller.text(address), follow=False) as place:
             self._existing(place)
-            with self._losing(place, in_place=False):
+            with self._losing(place, stays=False, copy=False):
                 (os.rmdir if flags & AT_REMOVEDIR else os.unlink)(place.name, dir_fd=place.folder)
         return 0
 
@@ -142,21 +141,26 @@ class Files:
                 self._existing(target)
                 if os.path.samestat(found, replaced):
                     return 0
-            if not stat.S_ISREG(found.st_mode):
-                if self._private(source) != self._private(target):
-                    raise failure(errno.EXDEV)  # Callers then copy and delete, one judged entry at a time.
-                if not self._private(source):
-                    self._check_moved(source.path, target.path)
+            # Callers then copy and delete, one judged entry at a time. In scratch, only Landlock would guard
+            # a file whose other link may be outside every grant.
+            simple = stat.S_ISREG(found.st_mode) and found.st_nlink == 1
+            if not simple and self._private(source) != self._private(target):
+                raise failure(errno.EXDEV)
+            below = [] if simple or self._private(source) else self._check_moved(source.path, target.path)
             # The inner one is recorded first, and so is undone last.
-            with self._moving(source, target), self._losing(target, in_place=False):
+            with self._moving(source, target, below), self._losing(target, stays=False, copy=False):
                 names = os.fsencode(source.name), os.fsencode(target.name)
                 kernel.syscall("renameat2", source.folder, names[0], target.folder, names[1], flags)
         return 0
 
     def chmod(self, caller: Caller, start: int, address: int | None, mode: int, flags: int) -> int:
-        with self._restamping(caller, start, address, flags) as (path, found):
+        with self._restamping(caller, start, address, flags) as (place, path, found):
             if stat.S_ISLNK(found.st_mode):
                 raise failure(errno.EOPNOTSUPP)
+            if stat.S_ISDIR(found.st_mode) and mode & 0o500 != 0o500 and not self._private(place):
+                self._refuse(
+                    place.path, True, "a folder must stay readable, or its changes could not be listed"
+                )
             # No setuid or setgid, but a shared folder keeps passing on its group.
             inherited = found.st_mode & mode & stat.S_ISGID if stat.S_ISDIR(found.st_mode) else 0
             os.chmod(path, mode & 0o1777 | inherited)
@@ -164,7 +168,7 @@ class Files:
 
     def set_times(self, caller: Caller, start: int, address: int | None, times: int, flags: int) -> int:
         given = struct.unpack("4q", caller.read(times, 32).ljust(32)) if times else (0, _UTIME_NOW) * 2
-        with self._restamping(caller, start, address, flags) as (path, found):
+        with self._restamping(caller, start, address, flags) as (_, path, found):
             wanted = [
                 {_UTIME_NOW: time.time_ns(), _UTIME_OMIT: old}.get(nanoseconds, seconds * 10**9 + nanoseconds)
                 for seconds, nanoseconds, old in (
@@ -197,7 +201,7 @@ class Files:
             raise failure(errno.ELOOP)
         self._check_ordinary(place, handle, found, write)
         changing = flags & os.O_ACCMODE and stat.S_ISREG(found.st_mode)
-        with self._losing(place, in_place=True) if changing else nullcontext():
+        with self._losing(place, stays=True, copy=True) if changing else nullcontext():
             # Another process's lease would otherwise make this wait.
             descriptor = os.open(f"/proc/self/fd/{handle}", flags & _KEPT_FLAGS | os.O_NONBLOCK)
         fcntl.fcntl(descriptor, fcntl.F_SETFL, flags & (os.O_APPEND | os.O_NONBLOCK | os.O_DIRECT))
@@ -236,11 +240,10 @@ class Files:
         if self._rules.refusal(os.path.realpath(os.path.join(os.path.dirname(path), target)), write=False):
             self._refuse(path, True, "it would be a link to something that the skill may not read")
 
-    def _check_moved(self, source: str, target: str) -> None:
-        """Everything in a folder must be writable both where it is and where it goes."""
+    def _check_moved(self, source: str, target: str) -> list[str]:
+        """Everything in a folder must be writable both where it is and where it goes. Returns all of it."""
         pending = [source]
-        while pending:
-            path = pending.pop()
+        for path in pending:
             moved = target + path[len(source) :]
             for end in (path, moved):
                 if why := self._rules.refusal(end, write=True):
@@ -249,6 +252,7 @@ class Files:
                 self._check_link(moved, os.readlink(path))
             elif os.path.isdir(path):
                 pending += [f"{path}/{name}" for name in os.listdir(path)]
+        return pending[1:]
 
     def _require(self, place: Place, write: bool, folder: bool = False) -> None:
         if why := self._rules.refusal(place.path, write, folder):
@@ -262,31 +266,35 @@ class Files:
         """The scratch folder needs no journal."""
         return inside(place.path, self._rules.scratch)
 
-    def _creating(self, place: Place) -> AbstractContextManager[None]:
-        return nullcontext() if self._private(place) else self._record.journal().creating(place.path)
-
     @contextmanager
-    def _losing(self, place: Place, in_place: bool) -> Iterator[None]:
-        if self._private(place):
-            yield
-            return
+    def _recorded(
+        self, place: Place, step: Callable[[Journal], AbstractContextManager[None]]
+    ) -> Iterator[None]:
         try:
-            with self._record.journal().losing(place.path, place.handle, in_place):
+            with nullcontext() if self._private(place) else step(self._record.journal()):
                 yield
-        except TooLarge:
-            self._refuse(place.path, True, TOO_LARGE)
+        except CannotKeep as why:
+            self._refuse(place.path, True, str(why))
 
-    def _moving(self, source: Place, target: Place) -> AbstractContextManager[None]:
+    def _creating(self, place: Place) -> AbstractContextManager[None]:
+        return self._recorded(place, lambda journal: journal.creating(place.path))
+
+    def _losing(self, place: Place, *, stays: bool, copy: bool) -> AbstractContextManager[None]:
+        return self._recorded(
+            place, lambda journal: journal.losing(place.path, place.handle, stays=stays, copy=copy)
+        )
+
+    def _moving(self, source: Place, target: Place, below: list[str]) -> AbstractContextManager[None]:
         if self._private(source):
             return self._creating(target)
         if self._private(target):
-            return self._losing(source, in_place=True)
-        return self._record.journal().moving(source.path, target.path)
+            return self._losing(source, stays=False, copy=True)
+        return self._recorded(source, lambda journal: journal.moving(source.path, target.path, below))
 
     @contextmanager
     def _restamping(
         self, caller: Caller, start: int, address: int | None, flags: int
-    ) -> Iterator[tuple[str, os.stat_result]]:
+    ) -> Iterator[tuple[Place, str, os.stat_result]]:
         path = caller.text(address) if address else ""
         own = not address or (not path and flags & AT_EMPTY_PATH)
         follow = not flags & AT_SYMLINK_NOFOLLOW
@@ -296,8 +304,7 @@ class Files:
                 self._require(place, write=True)
                 found = os.fstat(handle)
                 self._check_ordinary(place, handle, found, write=True)
-                journal = None if self._private(place) else self._record.journal()
-                with journal.restamping(place.path, place.handle) if journal else nullcontext():
-                    yield f"/proc/self/fd/{handle}", found
+                with self._recorded(place, lambda journal: journal.restamping(place.path, place.handle)):
+                    yield place, f"/proc/self/fd/{handle}", found
             finally:
                 os.close(handle)

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import select
 import signal
 import socket
 import sys
@@ -14,7 +15,9 @@ from runner.linux import kernel, seccomp
 from runner.linux.confine import confine
 from runner.linux.link import Launch, Link
 
-_FORK, _REAP = b"f", b"r"
+_FORK, _FORK_PARENT, _REAP = b"f", b"p", b"r"
+#: Seconds between collections of the orphans of workers that may start processes.
+_SWEEP = 0.1
 
 
 class ForkServer:
@@ -32,9 +35,11 @@ class ForkServer:
                 os._exit(0)
         theirs.close()
 
-    def fork(self, scratch: str, descriptors: list[int]) -> int:
+    def fork(self, scratch: str, descriptors: list[int], has_children: bool) -> int:
         """A worker with these as its input, output, log and link to the broker. Returns its id."""
-        if (pid := self._ask(_FORK + os.fsencode(scratch), descriptors)) < 0:
+        if (
+            pid := self._ask((_FORK_PARENT if has_children else _FORK) + os.fsencode(scratch), descriptors)
+        ) < 0:
             raise OSError(-pid, os.strerror(-pid))
         return pid
 
@@ -82,16 +87,23 @@ def _serve(broker: socket.socket, standard_path: list[str]) -> None:
     # A collection in a worker would otherwise copy every page that holds an object.
     gc.freeze()
     scratches: dict[int, str] = {}
+    parents: set[int] = set()
     with suppress(OSError):
         while True:
+            while parents and not select.select([broker], [], [], _SWEEP)[0]:
+                for parent in parents:
+                    _collect_orphans(parent)
             request, descriptors, _, _ = socket.recv_fds(broker, 8192, 4)
             if not request:
                 break
-            if request.startswith(_FORK):
+            if not request.startswith(_REAP):
                 answer = _fork(descriptors)
                 if answer > 0:
                     scratches[answer] = os.fsdecode(request[1:])
+                    if request.startswith(_FORK_PARENT):
+                        parents.add(answer)
             else:
+                parents.discard(int(request[1:]))
                 del scratches[int(request[1:])]
                 answer = _reap(int(request[1:]))
             broker.send(b"%d" % answer)
@@ -135,6 +147,15 @@ def _become_worker(parent: int, descriptors: list[int]) -> NoReturn:
     broker = socket.socket(fileno=3)
     launch = Link(broker).receive(Launch)
     worker.run(launch.spec, launch.scratch, lambda: confine(launch, broker))
+
+
+def _collect_orphans(pid: int) -> None:
+    """They would count against the worker's limit. The worker itself is left for `_reap`."""
+    with suppress(ChildProcessError):
+        while (
+            ended := os.waitid(os.P_PGID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        ) and ended.si_pid != pid:
+            os.waitpid(ended.si_pid, 0)
 
 
 def _reap(pid: int) -> int:

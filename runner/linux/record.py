@@ -1,15 +1,13 @@
 """What the broker notes of one worker during one call: its attempts and its changes."""
 
+import fcntl
 import mmap
 import os
-import stat
 from contextlib import suppress
 
-from runner.journal import Journal, TooLarge, readable
-from runner.linux.group import members
+from runner.journal import CannotKeep, Journal, readable
 from runner.linux.link import NEWS, STARTING, STATE
 from runner.protocol import Action, Attempt, Report
-from runner.rules import inside
 from runner.spec import Spec
 
 MAX_ATTEMPTS = 500
@@ -40,7 +38,7 @@ class Record:
     def begin(self) -> Report:
         """Keep the files that an earlier call left open, since writes to those never reach the broker."""
         for path in self._held:
-            with suppress(OSError, TooLarge), self.journal().losing(path, path, in_place=True):
+            with suppress(OSError, CannotKeep), self.journal().losing(path, path, stays=True, copy=True):
                 pass
         return Report()
 
@@ -50,14 +48,17 @@ class Record:
         self._attempts, self._journal = {}, None
         if journal is None:
             return Report(attempts)
-        self._held = set() if ended else self._open_for_writing()
+        self._held = set() if ended else set(filter(_open_for_writing, journal.saved))
         return Report(attempts, journal.seal(), holding=bool(self._held))
 
-    def _open_for_writing(self) -> set[str]:
-        found = set()
-        for pid in members(self._pid, self._spec.policy):
-            with suppress(OSError):
-                for entry in list(os.scandir(f"/proc/{pid}/fd")):
-                    if entry.stat(follow_symlinks=False).st_mode & stat.S_IWUSR:
-                        found.add(os.readlink(entry))
-        return {path for path in found if os.path.isfile(path) and not inside(path, self._scratch)}
+
+def _open_for_writing(path: str) -> bool:
+    """The kernel refuses a lease while any descriptor or mapping can write, wherever a worker has put it."""
+    if os.path.islink(path) or not os.path.isfile(path):
+        return False
+    try:
+        with open(path, "rb", buffering=0) as file:
+            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+    except OSError:  # Or it has no leases to give, and then it is safer to assume so.
+        return True
+    return False

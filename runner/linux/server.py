@@ -1,6 +1,7 @@
 """The broker process. It serves one supervisor, whose socket is its standard input, and ends with it."""
 
 import os
+import signal
 import socket
 import threading
 
@@ -17,6 +18,8 @@ def main(highest_abi: int, standard_path: list[str]) -> None:
     forks = ForkServer(standard_path)
     # Files are created with each worker's own mask.
     os.umask(0)
+    # It comes if a program opens a file in the instant that we hold a lease on it.
+    signal.signal(signal.SIGIO, signal.SIG_IGN)
     supervisor = socket.socket(fileno=0)
     while descriptors := socket.recv_fds(supervisor, 1, 5)[1]:
         threading.Thread(target=Warden(forks, abi, brokered, descriptors).run).start()

@@ -41,7 +41,8 @@ class Warden:
                 except OSError as error:
                     self._link.send(Started(problem=str(error)))
                     return
-                with suppress(OSError, EOFError):
+                # Whatever ends the service, the journal is sealed.
+                with suppress(Exception):
                     self._serve(broker)
             report = self._record.report(ended=True) if self._record else Report()
             self._link.send(msgspec.structs.replace(report, exit=self._exit))
@@ -54,7 +55,7 @@ class Warden:
                 canaries = cell.canaries(spec)
                 scratch = cell.make_scratch(spec)
                 cleanup.callback(cell.remove_scratch, scratch)
-                pid = self._forks.fork(scratch, [*self._pipes, theirs.fileno()])
+                pid = self._forks.fork(scratch, [*self._pipes, theirs.fileno()], spec.policy.subprocess)
             finally:
                 theirs.close()
                 for descriptor in self._pipes:

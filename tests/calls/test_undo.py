@@ -1,9 +1,14 @@
 """A call lists what it changed, and `--undo` puts it back."""
 
+import errno
 import os
 import random
+import sqlite3
+import subprocess
 import sys
 import time
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -141,3 +146,88 @@ def test_old_journals_are_pruned(files, box, home):
     journal.prune(str(home / "undo"))
     with pytest.raises(AxiomError, match="nothing to undo"):
         undo(str(files))
+
+
+def test_a_program_that_has_a_file_open_keeps_it_through_an_undo(files, box):
+    with closing(sqlite3.connect("app.db", isolation_level=None)) as mine, open("a", "a") as log:
+        mine.executescript("pragma journal_mode=wal; create table t(a)")
+        code = "import sqlite3\nsqlite3.connect('app.db').execute('select * from t'), open('a', 'w')"
+        assert [change.path for change in box().run(code).changed] == ["a"]
+        assert axiom("--undo").stdout == "Restored a\n"
+        mine.execute("insert into t values (1)")
+        log.write(", and more")
+    assert (files / "a").read_text() == "original a, and more"
+    with closing(sqlite3.connect("app.db")) as again:
+        assert again.execute("select * from t").fetchall() == [(1,)]
+
+
+def test_a_descriptor_that_is_hidden_between_calls_is_still_known(files, box):
+    skill = box()
+    skill.value("""
+        import socket
+        state["pair"] = socket.socketpair()
+        with open("a", "ab") as file:
+            socket.send_fds(state["pair"][0], [b"."], [file.fileno()])
+    """)
+    assert skill.run("import socket; os.ftruncate(socket.recv_fds(state['pair'][1], 1, 1)[1][0], 0)").changed
+    undo(str(files))
+    assert (files / "a").read_text() == "original a"
+
+
+def test_a_later_file_in_a_moved_folder_is_not_overwritten(files, box):
+    box().value("open('d/a', 'w').close(), os.unlink('d/a'), os.rename('d', 'f')")
+    (files / "f/a").write_text("later")
+    undo(str(files))
+    assert (files / "d/a").read_text() == "later"
+
+
+def test_children_that_are_killed_in_mid_call_spoil_no_record(files, box):
+    outcome = box(permissions={"subprocess": True}).run("""
+        import subprocess
+        open("a", "w").close()
+        for _ in range(40):
+            try:
+                subprocess.run(["sh", "-c", "while :; do : > $TMPDIR/$((n += 1)).$$; done"], timeout=0.01)
+            except subprocess.TimeoutExpired:
+                pass
+    """)
+    assert (outcome.status, [change.path for change in outcome.changed]) == ("complete", ["a"])
+
+
+def test_nested_moves_keep_the_record_small(files, box, home):
+    box().value("for n in range(40): os.rename('d', 't'), os.mkdir('d'), os.rename('t', f'd/{n}')")
+    assert next((home / "undo").rglob("steps")).stat().st_size < 1_000_000
+    undo(str(files))
+    assert (files / "d/e/b").read_text() == "original d/e/b"
+
+
+def test_a_folder_cannot_be_closed_to_hide_its_changes(files, box):
+    outcome = box().refusal("open('d/a', 'w').close(), os.chmod('d', 0o644)")
+    assert [(change.path, change.kind) for change in outcome.changed] == [("d/a", "modified")]
+
+
+def test_an_abandoned_record_is_reported_and_not_passed_over(files, box):
+    box().value("open('earlier', 'w').close()")
+    program = f"""
+from runner.journal import Journal
+with Journal({journals(str(files))!r}, 99).losing({str(files / "a")!r}, "a", stays=True, copy=True):
+    open("a", "w").close()
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+    (line,) = undo(str(files))
+    assert Path(line.split(" in ")[-1]).read_text() == "original a" and (files / "earlier").exists()
+
+
+def test_with_no_room_for_the_record_the_change_is_not_made(files, monkeypatch):
+    record = journal.Journal(journals(str(files)), 99)
+
+    def full(*args):
+        raise OSError(errno.ENOSPC, "full")
+
+    monkeypatch.setattr(os, "posix_fallocate", full)
+    with (
+        pytest.raises(journal.CannotKeep, match="too full"),
+        record.losing("a", "a", stays=False, copy=False),
+    ):
+        os.unlink("a")
+    assert record.seal() == () and (files / "a").exists()

@@ -169,6 +169,25 @@ def test_nothing_runs_between_calls(box, workspace):
     assert (workspace / "ticks").stat().st_size == size
 
 
+@posix
+def test_each_call_starts_in_the_workspace_as_it_now_is(box, workspace):
+    skill, cold = box(), box()
+    skill.value("os.chdir(api.scratch)")
+    workspace.rmdir()
+    assert [each.run("").status for each in (skill, cold)] == ["failed"] * 2
+    workspace.mkdir()
+    (workspace / "new").touch()
+    assert skill.value("result = os.listdir()") == ["new"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the fork server adopts them")
+def test_orphans_that_have_ended_are_collected(box):
+    skill = box(permissions={"subprocess": True})
+    pid = int(skill.value("result = os.popen('true & echo $!').read(); import time; time.sleep(0.05)"))
+    skill.value("import time; time.sleep(0.2)")
+    eventually(lambda: not psutil.pid_exists(pid))
+
+
 def test_a_worker_that_died_while_idle_is_replaced(box):
     skill = box()
     pid = skill.value("result = os.getpid()")
