@@ -1,5 +1,6 @@
 """The `axiom` command. The first word picks one module, and only that module is imported."""
 
+import gc
 import io
 import sys
 from importlib import import_module
@@ -13,7 +14,12 @@ def main() -> None:
         # Pipes carry UTF-8 whatever the code page is.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
-    sys.exit(run_words(sys.argv[1:]))
+    # Most of a command's objects are modules' and last until it ends, so looking for garbage among them,
+    # while importing and again on leaving, only costs time.
+    gc.set_threshold(100_000)
+    code = run_words(sys.argv[1:])
+    gc.freeze()
+    sys.exit(code)
 
 
 def run_words(words: list[str]) -> int:
