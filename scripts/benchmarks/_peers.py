@@ -46,8 +46,9 @@ def five(result: object) -> None:
 
 
 def reply(request: dict[str, Any]) -> Said:
-    if request.get("logprobs"):  # Axiom's check of the call.
-        return say("yes", logprobs={"yes": -0.1, "no": -3.0})
+    if request.get("logprobs"):  # Axiom's check of the call, unsure enough that it makes both its requests.
+        first, second = ("<", "The") if request.get("tools") else ("yes", "no")
+        return say(first, logprobs={first: -0.1, second: -3.0})
     last = request["messages"][-1]
     return say(f"The sum is {last['content']}.") if last["role"] == "tool" else call("add", a=2, b=3)
 

@@ -35,7 +35,7 @@ def compile_files(size: int) -> Iterator[Command]:
 @contextmanager
 def stored_agents(size: int) -> Iterator[Command]:
     write_agent(Path("A"), ADD, ADDER)
-    compiling = "from axiom.cli import _dispatch\nfor n in range({}): _dispatch('-c', f'A{{n}}', './A')"
+    compiling = "from axiom.cli import run_words\nfor n in range({}): run_words(['-c', f'A{{n}}', './A'])"
     run(sys.executable, "-c", compiling.format(size))
     yield [AXIOM, "-ls"]
 
