@@ -84,3 +84,5 @@ class Spec(msgspec.Struct, frozen=True):
     cells: str
     #: The folder that this workspace's journals go into.
     journals: str
+    #: Where changes to the machine are recorded, if `cells` may be gone before they are undone.
+    ledger: str = ""

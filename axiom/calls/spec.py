@@ -93,7 +93,8 @@ def _spec(
     )
     limits = {key: value for key, value in msgspec.structs.asdict(skill.limits).items() if value is not None}
     cells = os.path.join(setting.data, "scratch") if setting.data else settings.folder("scratch")
-    return Spec(code, policy, Limits(**limits), cells, journals(setting.workspace, setting.data))
+    ledger = os.path.join(settings.home(), "scratch") if setting.data else ""
+    return Spec(code, policy, Limits(**limits), cells, journals(setting.workspace, setting.data), ledger)
 
 
 def _trees(agent: Agent, name: str, setting: Setting) -> list[Tree]:

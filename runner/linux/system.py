@@ -4,10 +4,8 @@ import functools
 import os
 import sys
 
-import msgspec
-
-from runner.rules import inside
-from runner.spec import Policy, Tree
+from runner.rules import inside, with_runtime
+from runner.spec import Policy
 
 DEVICES = ("/dev/null", "/dev/zero", "/dev/urandom", "/dev/random")
 
@@ -43,11 +41,4 @@ def roots(network: bool, subprocess: bool) -> list[str]:
 
 def with_system(policy: Policy) -> Policy:
     """Add the system's roots. Landlock knows no protected names, so one that holds user data is brokered."""
-    private = [policy.workspace, policy.home, *policy.hidden]
-    direct, brokered = [], []
-    for root in policy.runtime + roots(policy.network, policy.subprocess):
-        if any(inside(path, root) for path in private):
-            brokered.append(Tree(root, named=False))
-        else:
-            direct.append(root)
-    return msgspec.structs.replace(policy, runtime=direct, trees=policy.trees + brokered)
+    return with_runtime(policy, roots(policy.network, policy.subprocess))

@@ -25,10 +25,10 @@ _CHANGES = (
 _held: dict[bytes, "Grant"] = {}
 
 
-def open_runtime(cells: str, root: str, owner: str) -> bytes:
+def open_runtime(ledger: str, root: str, owner: str) -> bytes:
     """Make code readable, and leave it so, since that takes seconds. Roots with one `owner` share a SID."""
     sid = acl.capability(_digest(owner))
-    path = os.path.join(records.folder(cells), _digest(root).hex()[:32] + records.LASTING)
+    path = os.path.join(records.folder(ledger), _digest(root).hex()[:32] + records.LASTING)
     try:
         with security.turn():
             shared = security.entries_of(root, acl.ALL_APPLICATION_PACKAGES)
@@ -75,7 +75,7 @@ def _open_whole(root: str, sid: bytes) -> None:
 class Grant:
     """The entries for one policy from `plan.split`. They go with the last of our workers that holds them."""
 
-    def __init__(self, cells: str, policy: Policy) -> None:
+    def __init__(self, ledger: str, policy: Policy) -> None:
         self.sid = acl.capability(os.urandom(32))
         #: Why it is not in force, if it is not.
         self.withheld: Attempt | None = None
@@ -84,14 +84,14 @@ class Grant:
         self._holders = 0
         self._done: dict[str, plan.Step] = {}
         self._watch: int | None = None
-        self._lease = Lease(cells, Record(FORMAT, self._tree.path, self.sid))
+        self._lease = Lease(ledger, Record(FORMAT, self._tree.path, self.sid))
 
     @classmethod
-    def hold(cls, cells: str, policy: Policy) -> "Grant":
+    def hold(cls, ledger: str, policy: Policy) -> "Grant":
         with security.turn():
             key = msgspec.json.encode(policy)
             if key not in _held:
-                _held[key] = cls(cells, policy)
+                _held[key] = cls(ledger, policy)
             _held[key]._holders += 1
             return _held[key]
 

@@ -31,8 +31,9 @@ class WindowsProcess(SpawnedProcess):
     _is_between_calls = True
 
     def spawn(self, launch: Launch, streams: tuple[int, int, int]) -> Launch:
-        _sweep_once(launch.spec.cells)
-        self._lease(launch, Record(FORMAT, scratch=launch.scratch))
+        self._ledger = (self.policy.confined and launch.spec.ledger) or launch.spec.cells
+        _sweep_once(self._ledger)
+        self._lease(Record(FORMAT, scratch=launch.scratch))
         container = None
         if self.policy.confined:
             policy = with_runtime(launch.spec.policy, _system_roots(self.policy))
@@ -82,8 +83,8 @@ class WindowsProcess(SpawnedProcess):
         for grant in self._grants:
             grant.refresh()
 
-    def _lease(self, launch: Launch, record: Record) -> None:
-        self.cleanup.callback(Lease(launch.spec.cells, record).end)
+    def _lease(self, record: Record) -> None:
+        self.cleanup.callback(Lease(self._ledger, record).end)
 
     def _make_container(self, launch: Launch) -> bytes:
         """One each, since processes in the same container can reach one another."""
@@ -92,11 +93,11 @@ class WindowsProcess(SpawnedProcess):
             api.userenv("CreateAppContainerProfile", name, name, "A skill", None, 0, ctypes.byref(made))
         except OSError as error:
             raise SandboxError(f"Windows made no AppContainer ({error.strerror or error})") from None
-        self._lease(launch, Record(FORMAT, container=name))
+        self._lease(Record(FORMAT, container=name))
         sid = ctypes.string_at(made, api.GetLengthSid(made))
         api.FreeSid(made)
         workspace = self.policy.workspace
-        self._lease(launch, Record(FORMAT, workspace, sid))
+        self._lease(Record(FORMAT, workspace, sid))
         with security.turn():
             security.allow(launch.scratch, sid, plan.SCRATCH)
             try:
@@ -109,13 +110,13 @@ class WindowsProcess(SpawnedProcess):
         return sid
 
     def _capabilities(self, launch: Launch) -> list[bytes]:
-        policy, cells = launch.spec.policy, launch.spec.cells
+        policy = launch.spec.policy
         sids = [
-            open_runtime(cells, root, sys.base_prefix if root in _python_roots() else root)
+            open_runtime(self._ledger, root, sys.base_prefix if root in _python_roots() else root)
             for root in policy.runtime
         ]
         for single in plan.split(policy):
-            grant = Grant.hold(cells, single)
+            grant = Grant.hold(self._ledger, single)
             self.cleanup.callback(grant.release)
             self._grants += (grant,)
         # Now as well as before each call, so that the protected canary is refused by a grant in force.
@@ -125,9 +126,9 @@ class WindowsProcess(SpawnedProcess):
 
 
 @functools.cache
-def _sweep_once(cells: str) -> None:
+def _sweep_once(ledger: str) -> None:
     with security.turn():
-        records.sweep(records.folder(cells))
+        records.sweep(records.folder(ledger))
 
 
 @functools.cache

@@ -31,8 +31,8 @@ class Record(msgspec.Struct, frozen=True, omit_defaults=True):
     scratch: str = ""
 
 
-def folder(cells: str) -> str:
-    path = os.path.join(cells, "records")
+def folder(ledger: str) -> str:
+    path = os.path.join(ledger, "records")
     os.makedirs(path, exist_ok=True)
     return path
 
@@ -46,9 +46,9 @@ def read(path: str) -> Record | None:
 class Lease:
     """Its file stays open. Windows refuses to rename an open file, which tells others that we are alive."""
 
-    def __init__(self, cells: str, record: Record) -> None:
+    def __init__(self, ledger: str, record: Record) -> None:
         self._record = record
-        path = os.path.join(folder(cells), os.urandom(8).hex() + LEASED)
+        path = os.path.join(folder(ledger), os.urandom(8).hex() + LEASED)
         self._file = open(path, "xb", buffering=0)  # noqa: SIM115
         self._file.write(msgspec.json.encode(record))
 
