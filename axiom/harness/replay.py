@@ -176,7 +176,10 @@ def _places(scene: Scene) -> dict[str, str]:
         os.path.realpath(scene.agent.snapshot): "<axiom:bundle>",
         scene.setting.home: "<axiom:home>",
     }
-    return {path: mark for path, mark in places.items() if path != os.path.dirname(path)}
+    places = {path: mark for path, mark in places.items() if path != os.path.dirname(path)}
+    # In code, and in an error's message, a Windows path has its backslashes doubled once more.
+    doubled = {path.replace("\\", "\\\\"): f"{mark[:-1]}:escaped>" for path, mark in places.items()}
+    return doubled | places
 
 
 def _swap(text: str, places: dict[str, str], *, quoted: bool) -> str:
@@ -205,7 +208,7 @@ def _comparable(request: dict[str, Any], scene: Scene) -> dict[str, Any]:
         if not isinstance(value, str):
             return value
         text = _swap(_swap(value, places, quoted=True), places, quoted=False)
-        return re.sub(r"<axiom:data>[/\\]+scratch[/\\]+[0-9a-f]+", "<axiom:scratch>", text)
+        return re.sub(r"<axiom:data(:escaped)?>[/\\]+scratch[/\\]+[0-9a-f]+", "<axiom:scratch>", text)
 
     plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(request))
     return {**plain, "messages": steady(plain["messages"])}
