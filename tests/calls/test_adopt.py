@@ -14,6 +14,7 @@ from axiom.harness.scripted import ScriptedModel, call, say
 from axiom.library.lookup import open_skill, signature_of
 from tests import helpers, providers
 from tests.helpers import skill, write_agent
+from tests.platforms import confinement
 from tests.providers import write_provider
 
 site = providers.site
@@ -43,6 +44,7 @@ def test_what_lies_in_the_workspace_is_not_installed(workspace, monkeypatch):
     assert "planted" not in catalogue()
 
 
+@confinement
 def test_a_signature_is_read_in_a_worker_with_no_grants(site, workspace):
     code = """
         try:
@@ -71,6 +73,7 @@ def test_a_signature_is_kept_until_the_code_changes(site, home, tmp_path, monkey
     assert len(signature_of("live").args) == 2 and len(reads) == 3
 
 
+@confinement
 def test_an_editable_project_keeps_its_secrets(site, tmp_path):
     project = tmp_path / "project"
     code = "import shared\ndef show(path: str): return shared.MARK + open(path).read()"
@@ -103,6 +106,7 @@ def test_a_model_sees_and_calls_an_adopted_tool(site, tmp_path, workspace):
     assert not (workspace / "b.txt").exists()
 
 
+@confinement
 def test_the_manifest_narrows_and_widens_a_tool(site, tmp_path, monkeypatch):
     monkeypatch.setenv("CANARY", "yellow")
     skills = {

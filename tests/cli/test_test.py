@@ -12,6 +12,7 @@ import pytest
 from tests.agents.bundles import contents, pack, put
 from tests.harness.playing import agent_with, running
 from tests.helpers import AXIOM, axiom, eventually
+from tests.platforms import confinement
 
 PASSES = running("result = 1", {"result": 1}, name="good")
 FAILS = running("result = 1", {"result": 2}, name="bad")
@@ -42,6 +43,7 @@ def test_an_ascii_locale(workspace):
     assert "café PASSED" in done.stdout
 
 
+@confinement
 def test_nothing_of_the_bundle_runs_outside_the_sandbox_even_under_xdist(tmp_path, workspace):
     canary = f"open({str(tmp_path / 'canary')!r}, 'w').close()\n"
     modules = "conftest test_it __init__ pytest plug sitecustomize execnet msgspec inspect tests/conftest"
@@ -85,6 +87,7 @@ def test_foreign_text_is_no_command(workspace):
         assert not re.search(r"(?m)^\s*::|##\w*\[|\x1b|\x07", output)
 
 
+@confinement
 def test_dependencies_need_no_trust_and_run_only_in_the_sandbox(tmp_path):
     escape = f"import os; os.mkdir({str(tmp_path / 'canary')!r})\n"
     (tmp_path / "index").mkdir()

@@ -15,6 +15,7 @@ from axiom.cli.words import parse
 from axiom.errors import UsageError
 from tests import providers
 from tests.helpers import axiom, skill, write_agent
+from tests.platforms import confinement
 from tests.providers import write_provider
 
 site = providers.site
@@ -98,6 +99,7 @@ def test_help_comes_from_the_signature(run):
     assert all(part in shown for part in ("[red|blue]", "--no-loud", "Not the workspace.", "--axiom-cwd"))
 
 
+@confinement
 def test_a_tool_has_the_policy_of_a_confirmed_skill(run, workspace, tmp_path, monkeypatch):
     outside = tmp_path / "outside"
     outside.mkdir()

@@ -1,6 +1,7 @@
 """Each expectation passes when it holds, and fails with the difference when it does not."""
 
 from tests.harness.playing import agent_with, check, play, running
+from tests.platforms import confinement
 
 RICH = "result = {'content': 'Hello', 'n': 1, 'rows': [{'a': 1, 'b': 2}, {'a': 2}, {'a': 3}]}"
 
@@ -37,6 +38,7 @@ def test_a_pattern_that_never_ends_is_stopped_and_the_run_goes_on(tmp_path):
     check(tmp_path / "A", table)
 
 
+@confinement
 def test_failures_refusals_and_limits(tmp_path):
     secret = {"files": {".env": "KEY=1"}}
     caught = "try: open('.env')\nexcept OSError: result = 'no'"

@@ -8,10 +8,12 @@ from axiom.errors import AxiomError
 from runner import backend
 from tests.harness.playing import agent_with, check, play, running
 from tests.helpers import axiom
+from tests.platforms import confinement
 
 LIVE = {"live": True, "trust": True}
 
 
+@confinement
 def test_declared_grants_are_real_only_when_live(tmp_path, monkeypatch, web):
     outside, home = tmp_path / "outside", tmp_path / "user"
     for folder in (outside, home):
@@ -49,6 +51,7 @@ def test_declared_grants_are_real_only_when_live(tmp_path, monkeypatch, web):
     assert web.seen == ["/"] and (outside / "made").exists()
 
 
+@confinement
 def test_what_was_stored_with_an_agent_is_not_granted_either(tmp_path):
     (tmp_path / "canary").write_text("real")
     folder = agent_with(tmp_path / "A", [running(f"open({str(tmp_path / 'canary')!r})", {"refused": "read"})])

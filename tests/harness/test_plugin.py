@@ -6,6 +6,7 @@ import sys
 import textwrap
 
 from tests.harness.playing import agent_with, running
+from tests.platforms import confinement
 
 
 def run_pytest(folder, *args):
@@ -28,6 +29,7 @@ def test_an_unrelated_project_loads_nothing_else_of_axiom(tmp_path):
     assert done.returncode == 0 and "1 passed" in done.stdout, done.stdout
 
 
+@confinement
 def test_cases_and_fixtures(tmp_path):
     permissions = {"env": ["KEY"], "network": ["example.test"]}
     folder = agent_with(tmp_path / "A", [running("result = 1", {"result": 1})], permissions=permissions)

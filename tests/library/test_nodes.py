@@ -11,6 +11,7 @@ import pytest
 from axiom import ToolNodeError, ToolResult, override_tools, tool_node
 from tests import providers
 from tests.helpers import eventually
+from tests.platforms import not_wine
 
 site = providers.site
 
@@ -95,6 +96,7 @@ def test_a_langgraph_graph(site):
     assert final == {"path": "b.txt", "text": "one two", "n": 2, "said": "2 words"}
 
 
+@not_wine("has a clock that Dask never finishes calibrating")
 def test_a_graph_on_a_dask_cluster(site, tmp_path):
     from distributed import Client, LocalCluster
 

@@ -14,8 +14,8 @@ import psutil
 import pytest
 
 from tests.helpers import eventually
+from tests.platforms import WINE, posix
 
-posix = pytest.mark.skipif(os.name != "posix", reason="signals and programs of POSIX")
 CHANNEL = """
 frame = sys._getframe()
 while "channel" not in frame.f_locals:
@@ -46,7 +46,7 @@ def sleepers(workspace):
 
 
 def scratch_folders(home):
-    return [path for path in (home / "scratch").iterdir() if path.name != "canaries"]
+    return [path for path in (home / "scratch").iterdir() if path.name not in ("canaries", "records")]
 
 
 @pytest.mark.parametrize(
@@ -95,6 +95,8 @@ def test_a_faulty_skill_costs_one_result(code, said, box):
     ],
 )
 def test_a_limit_stops_the_call_and_is_named(limit, value, code, unconfined, box):
+    if WINE and limit in ("cpu", "disk-mb"):
+        pytest.skip("Wine counts neither the CPU time nor the writes of another process")
     outcome = box(limits={limit: value}, agent={"unconfined": unconfined}).run(code)
     assert (outcome.status, outcome.limit) == ("failed", limit)
     assert f'"limits": {{"{limit}":' in outcome.reason
@@ -162,7 +164,8 @@ def test_nothing_runs_between_calls(box, workspace):
         threading.Thread(target=tick).start()
         result = os.getpid()
     """)
-    eventually(lambda: psutil.Process(pid).status() == psutil.STATUS_STOPPED)
+    # Wine suspends a process without saying so.
+    eventually(lambda: WINE or psutil.Process(pid).status() == psutil.STATUS_STOPPED)
     time.sleep(0.05)
     size = (workspace / "ticks").stat().st_size
     time.sleep(0.05)

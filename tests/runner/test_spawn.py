@@ -14,6 +14,7 @@ import pytest
 from runner import backend, canary
 from tests.helpers import eventually
 from tests.platforms import WINE, posix
+from tests.runner.test_limits import gone, scratch_folders
 
 UNCONFINED = {"unconfined": True}
 SPAWNED = """
@@ -43,17 +44,6 @@ def spawned(monkeypatch):
         keeper.stop()
     else:
         yield
-
-
-def gone(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
-
-
-def scratch_folders(home):
-    return [path for path in (home / "scratch").iterdir() if path.name not in ("canaries", "records")]
 
 
 def test_one_warm_worker_serves_calls_of_any_size(box, workspace):
@@ -155,6 +145,6 @@ def test_a_listener_within_reach_fails_the_canary():
 
 
 @posix
-def test_a_listener_that_is_gone_proves_nothing(tmp_path):
+def test_a_listener_that_is_gone_proves_nothing():
     with pytest.raises(FileNotFoundError):
         canary.check_listener("/no-such-root/socket")
