@@ -59,7 +59,8 @@ def same_contents(path: str, other: str) -> bool:
 
 def take_lock(descriptor: int) -> bool:
     """Whoever writes a journal holds the lock on its steps, so one that is free was abandoned."""
-    assert sys.platform != "win32"
+    if sys.platform == "win32":
+        raise NotImplementedError("only the Linux sandbox keeps journals")
     import fcntl
 
     try:
@@ -198,7 +199,8 @@ class Journal:
 
     def _reserve(self, paths: list[str]) -> None:
         """Take disk space for these paths' steps and their part of the last line, before anything changes."""
-        assert sys.platform == "linux"
+        if sys.platform != "linux":
+            raise NotImplementedError("only the Linux sandbox keeps journals")
         if len(self._before) + len(paths) > MAX_PATHS:
             raise CannotKeep(TOO_LARGE)
         promised = self._promised + sum(3 * len(json.dumps(path)) + 200 for path in paths)

@@ -86,7 +86,8 @@ ORDINARY = {
         logging.basicConfig(filename="log.txt")
         logging.error("x")
         ssl.create_default_context(), uuid.uuid4(), secrets.token_hex(), platform.system(), os.cpu_count()
-        open(os.devnull, "w").write("x")
+        if os.name != "nt":  # An AppContainer cannot open NUL.
+            open(os.devnull, "w").write("x")
         result = mimetypes.guess_type("a.html")[0] == "text/html" and "x" in open("log.txt").read()
     """,
     "psutil": """
