@@ -159,6 +159,7 @@ def test_objects_in_data(site, package, point):
     assert result("point").data == {"point": point}
 
 
+@confinement
 def test_no_skill_plants_code_on_our_search_path(site, workspace, monkeypatch):
     (workspace / "project").mkdir()
     monkeypatch.setattr(sys, "path", [*sys.path, str(workspace / "project")])
