@@ -29,8 +29,8 @@ class Outcome(msgspec.Struct, frozen=True):
     output: str = ""
     traceback: str | None = None
     seconds: float = 0.0
-    #: Why no worker could be started, where that is what failed.
-    no_sandbox: str | None = None
+    #: Whether it failed because no worker could be started.
+    no_sandbox: bool = False
 
     def result(self) -> ToolResult:
         value = self.value

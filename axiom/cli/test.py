@@ -17,6 +17,7 @@ from axiom.errors import AxiomError, UsageError
 @click.option("--live", is_flag=True, help="Make the grants that the agent declares real. It needs trust.")
 @options.trust
 @options.grant
+@options.unconfined
 @click.option(
     "--record", is_flag=True, help="Record the conversations that have no script from the real model."
 )
@@ -34,8 +35,6 @@ def command(agent: str, pytest_options: tuple[str, ...], model: str | None, **gi
 
     if agent.startswith("-"):
         raise UsageError(f"Give the agent before pytest's options: axiom --test AGENT {agent} ...")
-    if "--unconfined" in pytest_options:
-        raise UsageError("Tests always run in the sandbox. Leave out --unconfined; --live gives real grants.")
     model = model or os.environ.get("AXIOM_MODEL", "").strip() or None
     if model and model.lower().endswith(".gguf") and os.path.isfile(model):
         model = os.path.abspath(model)

@@ -33,7 +33,7 @@ def suite_of(config: pytest.Config, ref: str) -> Suite:
     """Each agent is checked and copied once a run."""
     suites = config.stash.setdefault(_SUITES, {})
     if ref not in suites:
-        names = ("live", "trust", "record", "model", "base_url")
+        names = ("live", "trust", "record", "model", "base_url", "unconfined")
         options = Options(**{name: config.getoption(f"axiom_{name}") for name in names})
         suites[ref] = stack_of(config).enter_context(open_suite(ref, options, User()))
     return suites[ref]

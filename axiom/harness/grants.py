@@ -15,7 +15,7 @@ def restricted(agent: Agent) -> Agent:
     """It reaches a case's own folders and variables, and has at most the default limits."""
     skills = {name: _restricted(agent, name) for name in agent.manifest.skills}
     manifest = replace(agent.manifest, behaviour=replace(agent.manifest.behaviour, skills=skills))
-    return replace(agent, manifest=manifest, grants=Permissions(), unconfined=False)
+    return replace(agent, manifest=manifest, grants=Permissions())
 
 
 def withheld(agent: Agent, name: str) -> list[str]:

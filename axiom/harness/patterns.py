@@ -26,13 +26,16 @@ _MANIFEST = Manifest("patterns", "1", Model("auto"), Behaviour({"search": _SEARC
 class Patterns:
     """One worker serves a whole run. It starts with the first pattern, and ends when `stack` closes."""
 
-    def __init__(self, stack: ExitStack) -> None:
+    def __init__(self, stack: ExitStack, unconfined: bool) -> None:
+        self._unconfined = unconfined
         self._stack = stack
         self._skills: Skills | None = None
 
     def search(self, pattern: str, text: str) -> bool:
         if self._skills is None:
-            agent = Agent("patterns", "patterns", _MANIFEST, os.path.dirname(__file__))
+            agent = Agent(
+                "patterns", "patterns", _MANIFEST, os.path.dirname(__file__), unconfined=self._unconfined
+            )
             setting = self._stack.enter_context(stage(agent, Case()))
             self._skills = self._stack.enter_context(Skills(agent, setting=setting))
         outcome = self._skills.call("search", {"pattern": pattern, "text": text}, approve=direct)

@@ -25,7 +25,7 @@ class Player:
         self._suite = suite
         self._stack = stack
         self._theatre = Theatre(suite)
-        self._patterns = Patterns(stack)
+        self._patterns = Patterns(stack, suite.options.unconfined)
         self._model: Model | None = None
 
     def play(self, case: Case) -> None:

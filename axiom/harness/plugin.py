@@ -20,6 +20,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add = parser.getgroup("axiom", "Axiom agents").addoption
     add("--axiom-live", action="store_true", help="Make the grants that agents declare real.")
     add("--axiom-trust", action="store_true", help="Accept those grants.")
+    add("--axiom-unconfined", action="store_true", help="Run skills without the sandbox.")
     add("--axiom-record", action="store_true", help="Record conversations from the real model.")
     add("--axiom-model", metavar="NAME_OR_GGUF", help="Record from this model.")
     add("--axiom-base-url", metavar="URL", help="Record from this OpenAI-compatible server.")

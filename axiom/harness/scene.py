@@ -46,10 +46,7 @@ class Scene(Skills):
             self.require(name)
         outcome = super().call(name, args, **options)
         if outcome.no_sandbox:
-            raise AxiomError(
-                f"The skill did not run, because the sandbox could not be set up: {outcome.no_sandbox}. "
-                "Tests never run without it. 'axiom --doctor' says more."
-            )
+            raise AxiomError(outcome.reason)
         self.outcomes.append(outcome)
         self.watch(outcome)
         return outcome

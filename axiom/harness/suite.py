@@ -26,6 +26,7 @@ class Options(msgspec.Struct, frozen=True):
     base_url: str | None = None
     yes: bool = False
     grant: tuple[str, ...] = ()
+    unconfined: bool = False
 
 
 class Suite(msgspec.Struct, frozen=True):
@@ -41,7 +42,7 @@ def open_suite(ref: str, options: Options, user: User) -> Iterator[Suite]:
     if options.record and not (store.is_path(ref) and os.path.isdir(os.path.expanduser(ref))):
         raise UsageError("--record writes into the agent's folder. Give the path of that folder.")
     with ExitStack() as stack:
-        if options.live or not store.is_path(ref):
+        if options.live or options.unconfined or not store.is_path(ref):
             agent = load(ref, trust=options.trust, grant=options.grant, user=user)
         else:
             agent = replace(stack.enter_context(inspect(ref)), grants=parse_grants(options.grant))
@@ -50,7 +51,8 @@ def open_suite(ref: str, options: Options, user: User) -> Iterator[Suite]:
 
                 # Wheels are only unpacked here. Their code runs in the sandbox, as the agent's own does.
                 agent = replace(agent, dependencies=install(agent.manifest.dependencies, user=user))
-        yield Suite(replace(agent, unconfined=False), options, os.getcwd())
+        # A choice that is stored with the agent does not count: tests are trusted to touch nothing real.
+        yield Suite(replace(agent, unconfined=options.unconfined), options, os.getcwd())
 
 
 def require_cases(agent: Agent) -> list[Case]:

@@ -58,6 +58,7 @@ def test_what_was_stored_with_an_agent_is_not_granted_either(tmp_path):
     assert axiom("--compile", "A", folder, "--unconfined", "--grant", f"read={tmp_path}").returncode == 0
     assert play("A") == [""]
     assert "nothing was" in play("A", live=True)[0]
+    assert "nothing was" in play("A", unconfined=True)[0]
 
 
 @pytest.mark.parametrize("options", [{}, LIVE])
@@ -94,7 +95,7 @@ def test_no_case_passes_where_there_is_no_sandbox(tmp_path, monkeypatch):
         raise backend.SandboxError("there is none here")
 
     monkeypatch.setattr(backend, "start", refuse)
-    check(tmp_path / "A", [(running("1 / 0", {"failure": True}), "Tests never run without it")])
+    check(tmp_path / "A", [(running("1 / 0", {"failure": True}), "sandbox could not be set up")])
 
 
 def test_no_case_passes_where_its_tool_is_missing(tmp_path):
