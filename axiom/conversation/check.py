@@ -16,7 +16,7 @@ from axiom.conversation.transcript import Message
 from axiom.models.chat import ModelError, Reply
 
 # The readiness that counts neither for a call nor against it.
-USUAL = 2.5
+USUAL = 2.0
 # What it costs a call to have made up all of its required arguments.
 MADE_UP = 2.0
 # What it gains by passing on a name, such as a file's or a site's, exactly as the conversation gave it.

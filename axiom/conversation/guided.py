@@ -1,12 +1,12 @@
 """Skills for a model whose template has no tools: it picks one or none, then fills in the arguments."""
 
 import contextlib
-import json
 from collections.abc import Sequence
 
 import msgspec
 
 from axiom.calls.arguments import parse_json
+from axiom.conversation.budget import clip
 from axiom.conversation.speaker import OnDelta, Speaker, said, shaped
 from axiom.conversation.structured import unfenced
 from axiom.conversation.transcript import Message
@@ -17,8 +17,8 @@ _CHOOSE = (
     'If no skill is needed, or the results above are enough to answer, reply {{"skill": "{none}"}}.'
 )
 _FILL = (
-    "Give the arguments for {name} as one JSON object that fits this schema: {schema}\n"
-    "Leave out each optional argument that I gave no value for."
+    "Write the arguments of {name} as one JSON object with the keys {keys}. Leave out an optional one that "
+    "has no value. Take the values from any results above and from my request, which was: {request}"
 )
 _ANSWER = "Now answer my request in words, from the results above."
 
@@ -33,7 +33,13 @@ def guided_reply(speaker: Speaker, aside: Sequence[Message], on_delta: OnDelta) 
     schema = {**functions[name]["parameters"], "additionalProperties": False}
     if not schema["properties"]:
         return Reply("", "", [ToolCall("", name, "{}")], "tool_calls", None, None)
-    question = said(_FILL.format(name=name, schema=json.dumps(schema, ensure_ascii=False)))
+    request = next(
+        each["content"] for each in reversed(speaker.transcript.messages) if each["role"] == "user"
+    )
+    keys = ", ".join(
+        f'"{key}"{"" if key in schema.get("required", ()) else " (optional)"}' for key in schema["properties"]
+    )
+    question = said(_FILL.format(name=name, keys=keys, request=clip(request, 200)))
     reply = speaker.send([*aside, question], response_format=shaped("arguments", schema))
     return msgspec.structs.replace(reply, content="", calls=[ToolCall("", name, unfenced(reply.content))])
 

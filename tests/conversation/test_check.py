@@ -16,7 +16,7 @@ def odds(likeliest, other, probability):
     return say(likeliest, logprobs={likeliest: math.log(probability), other: math.log(1 - probability)})
 
 
-SURE, USUAL, HESITANT = (odds("<", "The", probability) for probability in (0.999, 0.93, 0.6))
+SURE, USUAL, HESITANT = (odds("<", "The", probability) for probability in (0.999, 0.885, 0.6))
 
 
 @pytest.mark.parametrize(
