@@ -42,8 +42,7 @@ class Speaker:
         self._temperature = manifest.model.temperature
         lines = [self.spec] if self.spec else []
         if self.guided:
-            functions = (json.dumps(each["function"], ensure_ascii=False) for each in toolbox.definitions)
-            lines += [_GUIDE, *functions]
+            lines += [_GUIDE, *toolbox.in_words()]
         self._system = [{"role": "system", "content": "\n".join(lines)}] if lines else []
         self._fixed = sum(map(cost, self._system))
         if toolbox.skills and not self.guided:

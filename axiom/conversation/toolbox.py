@@ -46,6 +46,17 @@ class Toolbox:
             for wire, name in self._by_wire.items()
         ]
 
+    def in_words(self) -> list[str]:
+        """The skills as a list to read. Shown them as JSON, a model copies that into its arguments."""
+        lines = []
+        for name, skill in self.skills.items():
+            lines.append(f"- {wire_name(name)}: {skill.desc}")
+            for each in skill.args or ():
+                notes = [each.type.strip("<>"), "" if each.required else "optional", each.desc]
+                notes.append(f"one of {msgspec.json.encode(each.choices).decode()}" if each.choices else "")
+                lines.append(f"  Argument {each.name} ({', '.join(filter(None, notes))})")
+        return lines
+
     def find(self, written: str) -> str | None:
         """The skill that a model means. Only its spelling may differ: a near miss is no match."""
         bare = re.sub(r"^(functions?|tools?)[.:/]", "", written.partition("<|")[0].strip())
