@@ -56,6 +56,7 @@ class Skill(_Part, frozen=True):
     desc: str = ""
     permissions: Permissions = Permissions()
     limits: Limits = Limits()
+    repeatable: bool = False
 
 
 class Model(_Part, frozen=True):

@@ -64,9 +64,9 @@ class Rounds:
         seen: set[str] = set()
         effects: set[str] = set()
         reasons = set()
-        for proposal in proposals:
+        for at, proposal in enumerate(proposals):
             key = proposal.key()
-            reason = _NEEDLESS if self.needless else self._withheld(key, seen)
+            reason = _NEEDLESS if self.needless else self._withheld(proposal, at, seen)
             seen.add(key)
             reasons.add(reason)
             if reason:
@@ -102,7 +102,10 @@ class Rounds:
         self._served = bool(new) and self._check.serves(new, at_once)
         return not self._served
 
-    def _withheld(self, key: str, seen: set[str]) -> str | None:
+    def _withheld(self, proposal: Proposal, at: int, seen: set[str]) -> str | None:
+        key, skill = proposal.key(), self._speaker.toolbox.skills.get(proposal.skill)
+        if skill is not None and skill.repeatable:
+            return _TOO_MANY if at >= MAX_CALLS else None
         if key in seen:
             return _COPY
         if len(seen) >= MAX_CALLS:

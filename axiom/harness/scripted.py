@@ -4,7 +4,8 @@
         with axiom.open_agent("MyAgent", base_url=server.url, model="test-model") as agent: ...
 
 Each chat request takes the next step. A step is one of the replies below, or a function from the
-request's body to one.
+request's body to one. Axiom's one-token check of a call is told yes and takes no step, unless the whole
+script is one function.
 """
 
 import json
@@ -114,6 +115,7 @@ class ScriptedModel:
             **(routes or {}),
         }
         self._steps: Iterator[Step] = iter(lambda: steps, None) if callable(steps) else iter(steps)
+        self._hears_checks = callable(steps)
         self._key = key
         self._lock = threading.Lock()
         self._open: set[socket.socket] = set()
@@ -157,6 +159,8 @@ class ScriptedModel:
         return answer if isinstance(answer, Raw) else body(answer)
 
     def _chat(self, request: Json) -> Raw:
+        if request.get("max_tokens") == 1 and not self._hears_checks:
+            return _render(say("yes"), request, 0)
         with self._lock:
             self.requests.append(request)
             number = len(self.requests)

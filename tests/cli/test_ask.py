@@ -50,6 +50,15 @@ def test_a_prompt_may_start_with_a_dash(prompt, agent):
     assert (code, requests[0]["messages"][-1]["content"]) == (0, prompt)
 
 
+@pytest.mark.parametrize(("repeatable", "second"), [(False, "skipped"), (True, "complete")])
+def test_identical_calls_both_run_only_where_the_skill_says_so(repeatable, second, tmp_path, workspace):
+    folder = write_agent(
+        tmp_path / "A", "def roll(): return 4", {"roll": skill("roll", repeatable=repeatable)}
+    )
+    output = ask(folder, [call("roll") + call("roll"), DONE], "Roll two dice", "--yes")[1]
+    assert [made["status"] for made in output["calls"]] == ["complete", second]
+
+
 def test_skills_may_be_named_in_any_script(tmp_path, workspace):
     skills = {"читать": SKILLS["read-file"], "искать": SKILLS["exists-file"]}
     folder = write_agent(tmp_path / "A", CODE, skills, model={"name": "test-model", "check-calls": False})

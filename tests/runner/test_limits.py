@@ -137,6 +137,11 @@ def test_printing_never_disturbs_the_result(box):
     assert (outcome.value, outcome.output.split()) == (7, ["at", "import", '{"a":'])
 
 
+@posix
+def test_a_child_that_reads_its_input_to_the_end_takes_nothing_from_the_protocol(box):
+    assert box(permissions={"subprocess": True}).value("result = 7 + os.system('cat')") == 7
+
+
 def test_large_arguments_and_results_pass(box):
     assert box().value("result = text + text", text="é" * 2**21) == "é" * 2**22
 
