@@ -64,14 +64,6 @@ class Process(Protocol):
         """In a forked copy of the supervisor: close its descriptors and leave it alone."""
 
 
-def prepare() -> None:
-    """Do ahead of time whatever makes `start` quick. It runs nobody's code and does not wait."""
-    if sys.platform == "linux":
-        from runner.linux import client
-
-        client.server()
-
-
 def start(spec: Spec) -> Process:
     """Begin starting a worker."""
     if sys.platform == "linux":

@@ -12,9 +12,6 @@ from typing import Any
 
 from runner.spec import Code
 
-# The worker holds its own references to these. A skill may bring others of the same name.
-_OWN = [name for name in sys.modules if name.partition(".")[0] == "typing_extensions"]
-
 
 class _NamedPackages:
     """Finds packages whose parent folder cannot be listed. It is asked last, so a bundle's own names win."""
@@ -27,10 +24,15 @@ class _NamedPackages:
         return spec_from_file_location(name, os.path.join(folder, "__init__.py")) if folder else None
 
 
+def forget_own_modules() -> None:
+    """Once all are imported. The worker holds its own references, and a skill may bring the same names."""
+    for name in list(sys.modules):
+        if name.partition(".")[0] in ("runner", "typing_extensions"):
+            del sys.modules[name]
+
+
 def prepare(code: Code) -> None:
     """Set up the search path. This runs `.pth` files, so it comes with the first call."""
-    for name in _OWN + [name for name in sys.modules if name.startswith("runner")]:
-        del sys.modules[name]
     if code.folder is not None:
         beside = os.path.dirname(os.path.normpath(os.path.join(code.folder, code.module)))
         sys.path[:0] = dict.fromkeys([beside, code.folder])

@@ -11,6 +11,8 @@ from runner.spec import Spec
 from runner.supervisor import TICK, Ending, Serve, Stale, Stopped, Worker
 
 MAX_IDLE = 16
+#: Workers that wait for a skill's next fresh calls. Two keep two cores busy.
+SPARES = 2
 _CANCELLED = Ending(Stopped("it was cancelled"), Report(), "")
 
 _pools: "weakref.WeakSet[Pool]" = weakref.WeakSet()
@@ -35,8 +37,8 @@ class Pool:
         try:
             if cancel is not None and cancel.is_set():
                 return _CANCELLED
-            worker, ending = self._run(self._idle.pop((name, False), None), name, invoke, serve, cancel)
-            self._park((name, False), worker)
+            worker, ending = self._run(self._idle.pop((name, None), None), name, invoke, serve, cancel)
+            self._park((name, None), worker)
             return ending
         finally:
             turn.release()
@@ -45,11 +47,13 @@ class Pool:
         self, name: str, invoke: bytes, serve: Serve, cancel: threading.Event | None = None
     ) -> Ending:
         """Call in a worker that has run nothing before and will run nothing after."""
-        worker = self._idle.pop((name, True), None) or Worker(self._spec(name))
-        if name in self._repeated:
-            # The next one confines itself meanwhile. It loads no code until it has a call.
-            self._park((name, True), Worker(self._spec(name)))
-        self._repeated.add(name)
+        earlier_calls = self._fresh_calls.get(name, 0)
+        self._fresh_calls[name] = earlier_calls + 1
+        key = (name, earlier_calls % SPARES)
+        worker = self._idle.pop(key, None) or Worker(self._spec(name))
+        if earlier_calls:
+            # Later ones confine themselves meanwhile. They load no code until they have a call.
+            self._park(key, Worker(self._spec(name)))
         worker, ending = self._run(worker, name, invoke, serve, cancel)
         worker.kill()
         with self._lock:
@@ -82,7 +86,7 @@ class Pool:
         except Stale:
             raise SandboxError("the worker ended as it started") from None
 
-    def _park(self, key: tuple[str, bool], worker: Worker) -> None:
+    def _park(self, key: tuple[str, int | None], worker: Worker) -> None:
         with self._lock:
             if worker.alive and not self._closed and key not in self._idle:
                 self._idle[key] = worker
@@ -103,9 +107,9 @@ class Pool:
     def _empty(self) -> None:
         self._lock = threading.Lock()
         self._turns: dict[str, threading.Lock] = {}
-        #: By name, and by whether it is a spare for fresh calls.
-        self._idle: dict[tuple[str, bool], Worker] = {}
-        self._repeated: set[str] = set()
+        #: By name, and by its number if it is a spare for fresh calls.
+        self._idle: dict[tuple[str, int | None], Worker] = {}
+        self._fresh_calls: dict[str, int] = {}
         self._dying = None
         self._closed = False
 

@@ -39,6 +39,10 @@ def run_words(words: list[str]) -> int:
 def _dispatch(word: str = "--help", *args: str) -> int:
     """A verb's module has `main(args)`, or a click `command`. Either returns the exit code, or None for 0."""
     if not word.startswith("-"):
+        import runner
+
+        # The sandbox starts while the rest is imported.
+        runner.prepare()
         return import_module("axiom.cli.tool").main([word, *args]) or 0
     verb = next((verb for verb in VERBS if word in verb.flags), None)
     if verb is None:

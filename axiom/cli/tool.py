@@ -13,10 +13,6 @@ if TYPE_CHECKING:
 
 
 def main(words: list[str]) -> int:
-    from runner import backend
-
-    # The sandbox starts while the rest is imported.
-    backend.prepare()
     from axiom.cli.words import parse
 
     ref, *rest = words

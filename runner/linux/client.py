@@ -1,95 +1,23 @@
-"""The supervisor's side: starting the broker process, and the pipes and signals of one worker."""
+"""The supervisor's side of one worker: its pipes and signals, and its link to the broker."""
 
-import atexit
 import mmap
 import os
 import select
 import signal
 import socket
-import subprocess
-import sys
-import threading
 from contextlib import suppress
-from importlib.util import find_spec
+from time import monotonic
 
 from runner.backend import OUTPUT_BYTES, SandboxError
 from runner.linux.group import members
 from runner.linux.link import FROZEN, NEWS, RUNNING, STATE, Link, Started
+from runner.linux.start import server
 from runner.protocol import Report
 from runner.spec import Spec
 
-#: The checklist lowers this, to run as on older kernels.
-highest_abi = 2**31
-
 _QUIET = Report()
-_START = """
-import sys
-standard = sys.path[:]
-sys.path += sys.argv[2:]
-from runner.linux import server
-server.main(int(sys.argv[1]), standard)
-"""
-
-
-class Server:
-    """The broker process. It gets none of our variables or descriptors, and reads no configuration."""
-
-    def __init__(self) -> None:
-        self.socket, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        specs = (find_spec(name) for name in ("runner", "msgspec", "psutil"))
-        path = {os.path.dirname(os.path.dirname(spec.origin)): None for spec in specs if spec and spec.origin}
-        with theirs:
-            self.process = subprocess.Popen(
-                [sys.executable, "-I", "-S", "-X", "utf8", "-c", _START, str(highest_abi), *path],
-                stdin=theirs.fileno(),
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.PIPE,
-                cwd="/",
-                # Some builds of Python cannot find their own library without it.
-                env={name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ},
-                start_new_session=True,
-            )
-
-    def close(self) -> str:
-        """Returns the last thing that it said."""
-        self.socket.close()
-        with suppress(subprocess.TimeoutExpired, ValueError):
-            return self.process.communicate(timeout=2)[1].decode(errors="replace").strip().rpartition("\n")[2]
-        return ""
-
-
-_server: Server | None = None
-_lock = threading.Lock()
-
-
-def server() -> Server:
-    """One serves all the workers of this process."""
-    global _server
-    with _lock:
-        if _server is None or _server.process.poll() is not None:
-            _server = Server()
-        return _server
-
-
-@atexit.register
-def stop_server() -> None:
-    """It would follow us by itself; this way it is gone before we are."""
-    global _server
-    with _lock:
-        ending, _server = _server, None
-    if ending is not None:
-        ending.close()
-
-
-def _after_fork() -> None:
-    global _server, _lock
-    if _server is not None:
-        _server.socket.close()
-        _server.process.returncode = 0  # It is not this process's child.
-    _server, _lock = None, threading.Lock()
-
-
-os.register_at_fork(after_in_child=_after_fork)
+#: Seconds to look for an answer before sleeping. Waking an idle core takes longer than a short call does.
+_EAGER = 0.0001
 
 
 class LinuxProcess:
@@ -100,6 +28,7 @@ class LinuxProcess:
         self._policy = spec.policy
         self._pid = 0
         self._holding = False
+        self._eager_until = 0.0
         self._final: Report | None = None
         self._server = server()
         ours, theirs = socket.socketpair()
@@ -143,10 +72,13 @@ class LinuxProcess:
         elif self.unsent:
             self.unsent = b""
             self._poll.unregister(self._input)
+        self._eager_until = monotonic() + _EAGER
 
     def receive(self, timeout: float) -> bytes:
-        data = None
-        for descriptor, _ in self._poll.poll(timeout * 1000):
+        data, poll = None, self._poll.poll
+        while not (events := poll(0)) and monotonic() < self._eager_until:
+            pass
+        for descriptor, _ in events or poll(timeout * 1000):
             if descriptor == self._frames:
                 data = os.read(descriptor, 65536)
                 self.drained += len(data)

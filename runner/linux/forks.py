@@ -10,7 +10,9 @@ import threading
 from contextlib import suppress
 from typing import NoReturn
 
-from runner import cell, worker
+import msgspec
+
+from runner import cell, loader, worker
 from runner.linux import kernel, seccomp
 from runner.linux.confine import confine
 from runner.linux.link import Launch, Link
@@ -82,6 +84,9 @@ def _serve(broker: socket.socket, standard_path: list[str]) -> None:
     worker.set_up_interpreter()
     if kernel.NUMBERS:
         seccomp.program(False, False, True)
+    # msgspec studies a type on first meeting it, which every worker would repeat.
+    msgspec.json.Decoder(Launch)
+    loader.forget_own_modules()
     # Workers start with the standard library alone on their path.
     own_path, sys.path = sys.path, standard_path
     # A collection in a worker would otherwise copy every page that holds an object.

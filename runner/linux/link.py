@@ -1,6 +1,6 @@
 """Messages among the supervisor, the broker and the fork server, which trust each other."""
 
-import json
+import marshal
 import socket
 from typing import TypeVar
 
@@ -36,16 +36,16 @@ class Launch(msgspec.Struct):
 
 
 class Link:
-    """It uses `json`, which unlike msgspec carries paths and variables that are not UTF-8."""
+    """It uses `marshal`, which unlike msgspec carries paths and variables that are not UTF-8."""
 
     def __init__(self, connection: socket.socket) -> None:
         self.socket = connection
 
     def send(self, message: object) -> None:
-        self.socket.sendall(frame(json.dumps(msgspec.to_builtins(message)).encode()), socket.MSG_NOSIGNAL)
+        self.socket.sendall(frame(marshal.dumps(msgspec.to_builtins(message))), socket.MSG_NOSIGNAL)
 
     def receive(self, kind: type[T]) -> T:
-        return msgspec.convert(json.loads(self._read(int.from_bytes(self._read(4)))), kind)
+        return msgspec.convert(marshal.loads(self._read(int.from_bytes(self._read(4)))), kind)
 
     def _read(self, size: int) -> bytes:
         data = b""

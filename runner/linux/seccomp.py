@@ -17,7 +17,7 @@ from runner.linux.numbers import ARCHITECTURES
 Program = tuple[tuple[int, int, int, int], ...]
 
 # Classic BPF, over `struct seccomp_data`.
-_LOAD, _AND, _IF_EQUAL, _IF_ABOVE, _RETURN = 0x20, 0x54, 0x15, 0x25, 0x06
+_LOAD, _AND, _JUMP, _IF_EQUAL, _IF_ABOVE, _RETURN = 0x20, 0x54, 0x05, 0x15, 0x25, 0x06
 _NUMBER, _ARCHITECTURE, _ARGUMENTS = 0, 4, 16
 _X32_BIT = 0x40000000
 
@@ -133,18 +133,32 @@ def _assemble(table: dict[str, Program]) -> bytes:
         (_IF_ABOVE, 0, 1, _X32_BIT - 1),
         *KILL,
     ]
-    # One test for each run of numbers that share a decision keeps the filter quick to install.
-    for number in range(max(by_number) + 1):
+    runs: list[tuple[int, Program]] = []
+    for number in range(max(by_number) + 2):
         decision = by_number.get(number, unknown)
-        if decision != by_number.get(number + 1, unknown):
-            code += [(_IF_ABOVE, len(decision), 0, number), *decision]
-    return b"".join(struct.pack("HBBI", *instruction) for instruction in (*code, *unknown))
+        if not runs or decision != runs[-1][1]:
+            runs.append((number, decision))
+    return b"".join(struct.pack("HBBI", *instruction) for instruction in (*code, *_search(runs)))
+
+
+def _search(runs: list[tuple[int, Program]]) -> Program:
+    """Each run is a first call number and the decision from there on.
+
+    The kernel tries every number as it installs a filter, so a search by halves makes workers start sooner.
+    """
+    if len(runs) == 1:
+        return runs[0][1]
+    half = len(runs) // 2
+    below, above = _search(runs[:half]), _search(runs[half:])
+    last_below = runs[half][0] - 1
+    if len(below) > 255:  # Further than a test can jump.
+        return ((_IF_ABOVE, 0, 1, last_below), (_JUMP, 0, 0, len(below)), *below, *above)
+    return ((_IF_ABOVE, len(below), 0, last_below), *below, *above)
 
 
 def install(code: bytes, listen: bool) -> int:
     """Filter this thread and all that it starts. With `listen`, returns the broker's descriptor."""
-    buffer = ctypes.create_string_buffer(code)
-    header = struct.pack("HP", len(code) // 8, ctypes.addressof(buffer))
+    header = struct.pack("HP", len(code) // 8, ctypes.cast(ctypes.c_char_p(code), ctypes.c_void_p).value)
     if not listen:
         return kernel.syscall("seccomp", _SET_MODE_FILTER, 0, header)
     try:

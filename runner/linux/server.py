@@ -7,7 +7,6 @@ import threading
 
 from runner.linux import kernel, landlock, seccomp
 from runner.linux.forks import ForkServer
-from runner.linux.warden import Warden
 
 
 def main(highest_abi: int, standard_path: list[str]) -> None:
@@ -16,6 +15,9 @@ def main(highest_abi: int, standard_path: list[str]) -> None:
     abi = min(landlock.version(), highest_abi) if kernel.NUMBERS else 0
     brokered = seccomp.can_listen()
     forks = ForkServer(standard_path)
+    # Only now, since all that the fork server holds is copied for each worker.
+    from runner.linux.warden import Warden
+
     # Files are created with each worker's own mask.
     os.umask(0)
     # It comes if a program opens a file in the instant that we hold a lease on it.

@@ -6,7 +6,7 @@ from typing import NoReturn
 
 import msgspec
 
-from runner import canary, worker
+from runner import canary, loader, worker
 from runner.protocol import Frames
 from runner.spawn.launch import Launch
 from runner.spawn.witness import Witness
@@ -22,7 +22,12 @@ def main(standard_path: list[str]) -> NoReturn:
     worker.set_up_interpreter()
     sys.path, sys.executable = standard_path, launch.executable
     witness = Witness(launch.spec.policy, launch.scratch)
-    worker.run(launch.spec, launch.scratch, lambda: _confine(launch, witness), witness.refused)
+
+    def confine() -> None:
+        _confine(launch, witness)
+        loader.forget_own_modules()
+
+    worker.run(launch.spec, launch.scratch, confine, witness.refused)
 
 
 def _confine(launch: Launch, witness: Witness) -> None:

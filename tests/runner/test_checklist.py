@@ -17,7 +17,7 @@ from tests.sandboxed import SKILL
 if sys.platform != "linux":
     pytest.skip("the Linux sandbox", allow_module_level=True)
 
-from runner.linux import client, kernel, landlock
+from runner.linux import kernel, landlock, start
 
 # Takes the terminal that it is given as its own, as a command in a shell has.
 CONTROL = f"""{SKILL}
@@ -44,13 +44,13 @@ def marked(escape):
 
 @contextmanager
 def capped(abi):
-    client.stop_server()
-    earlier, client.highest_abi = client.highest_abi, abi
+    start.stop_server()
+    earlier, start.highest_abi = start.highest_abi, abi
     try:
         yield
     finally:
-        client.highest_abi = earlier
-        client.stop_server()
+        start.highest_abi = earlier
+        start.stop_server()
 
 
 @pytest.fixture(scope="module", params=[99, 1, 3, 4], ids=lambda abi: f"abi{abi}")
