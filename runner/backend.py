@@ -40,7 +40,7 @@ class Process(Protocol):
         """What it has sent, if anything comes in time. Raises `EOFError` once it has ended."""
 
     def thaw(self) -> None:
-        """Let it run, and serve it."""
+        """Let it run, and serve it. Raises `EOFError` if it is unfit for another call."""
 
     def freeze(self) -> None: ...
 

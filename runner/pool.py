@@ -24,8 +24,9 @@ class Pool:
     #: The last fresh worker, killed but not waited for.
     _dying: Worker | None
 
-    def __init__(self, spec: Callable[[str], Spec]) -> None:
+    def __init__(self, spec: Callable[[str], Spec], kind: type[Worker] = Worker) -> None:
         self._spec = spec
+        self._kind = kind
         self._empty()
         _pools.add(self)
 
@@ -50,10 +51,10 @@ class Pool:
         earlier_calls = self._fresh_calls.get(name, 0)
         self._fresh_calls[name] = earlier_calls + 1
         key = (name, earlier_calls % SPARES)
-        worker = self._idle.pop(key, None) or Worker(self._spec(name))
+        worker = self._idle.pop(key, None) or self._start(name)
         if earlier_calls:
             # Later ones confine themselves meanwhile. They load no code until they have a call.
-            self._park(key, Worker(self._spec(name)))
+            self._park(key, self._start(name))
         worker, ending = self._run(worker, name, invoke, serve, cancel)
         worker.kill()
         with self._lock:
@@ -72,6 +73,9 @@ class Pool:
         for worker in workers:
             worker.close()
 
+    def _start(self, name: str) -> Worker:
+        return self._kind(self._spec(name))
+
     def _run(
         self, worker: Worker | None, name: str, invoke: bytes, serve: Serve, cancel: threading.Event | None
     ) -> tuple[Worker, Ending]:
@@ -80,7 +84,7 @@ class Pool:
                 return worker, worker.call(invoke, serve, cancel)
             except Stale:
                 pass
-        worker = Worker(self._spec(name))
+        worker = self._start(name)
         try:
             return worker, worker.call(invoke, serve, cancel)
         except Stale:

@@ -55,7 +55,7 @@ class Ending(msgspec.Struct, frozen=True):
 
 
 class Stale(Exception):
-    """The worker ended while it was idle, so the call has not begun."""
+    """The worker ended or became unfit while it was idle, so the call has not begun."""
 
 
 class Worker:
@@ -79,8 +79,8 @@ class Worker:
         try:
             if not self._ready:
                 self._await_ready()
-            process.thaw()
             try:
+                process.thaw()
                 process.send(invoke)
             except EOFError:
                 raise Stale from None

@@ -97,7 +97,8 @@ class LinuxProcess:
     def thaw(self) -> None:
         if self._holding:
             self._holding = False
-            self._ask(beginning=True)
+            if not self._ask(beginning=True).holding:
+                raise EOFError  # What it wrote to a file that has lost its name would vanish.
         self._shared[STATE] = RUNNING
         self._signal(signal.SIGCONT)
 

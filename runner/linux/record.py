@@ -21,7 +21,8 @@ class Record:
         self._shared = shared
         self._attempts: dict[Attempt, None] = {}
         self._journal: Journal | None = None
-        self._held: set[str] = set()
+        #: The inode of each file that the worker keeps open for writing.
+        self._held: dict[str, int | None] = {}
 
     def attempt(self, action: Action, target: str, why: str = "", allowed: bool = False) -> None:
         # Until its first call a worker runs only our own canary checks.
@@ -36,11 +37,16 @@ class Record:
         return self._journal
 
     def begin(self) -> Report:
-        """Keep the files that an earlier call left open, since writes to those never reach the broker."""
+        """Keep the files that an earlier call left open, since writes to those never reach the broker.
+
+        The answer says whether it still holds them all. An undo may have removed one.
+        """
+        if any(_inode(path) != inode for path, inode in self._held.items()):
+            return Report()
         for path in self._held:
             with suppress(OSError, CannotKeep), self.journal().losing(path, path, stays=True, copy=True):
                 pass
-        return Report()
+        return Report(holding=True)
 
     def report(self, ended: bool) -> Report:
         self._shared[NEWS] = 0
@@ -48,8 +54,16 @@ class Record:
         self._attempts, self._journal = {}, None
         if journal is None:
             return Report(attempts)
-        self._held = set() if ended else set(filter(_open_for_writing, journal.saved))
+        self._held = (
+            {} if ended else {path: _inode(path) for path in journal.saved if _open_for_writing(path)}
+        )
         return Report(attempts, journal.seal(), holding=bool(self._held))
+
+
+def _inode(path: str) -> int | None:
+    with suppress(OSError):
+        return os.lstat(path).st_ino
+    return None
 
 
 def _open_for_writing(path: str) -> bool:

@@ -117,6 +117,20 @@ def test_a_file_that_stays_open_is_kept_before_each_call(files, box):
     assert (files / "a").read_text() == "original a"
 
 
+@pytest.mark.parametrize("how", ["undo", "replace"])
+def test_a_worker_never_writes_on_into_a_file_that_has_lost_its_name(how, files, box):
+    skill = box()
+    code = "state['log'] = state.get('log') or open('log', 'ab', buffering=0)\nstate['log'].write({})"
+    skill.run(code.format(b"first"))
+    if how == "undo":
+        assert undo(str(files)) == ["Removed log"]
+    else:  # As an editor saves.
+        (files / "new").touch()
+        (files / "new").replace(files / "log")
+    assert [change.path for change in skill.run(code.format(b"second")).changed] == ["log"]
+    assert (files / "log").read_text() == "second"
+
+
 def test_a_change_that_restores_the_size_and_time_is_still_seen(files, box):
     code = "old = os.stat('a')\nopen('a', 'r+').write('ORIG')\nos.utime('a', ns=(0, old.st_mtime_ns))"
     assert [change.path for change in box().run(code).changed] == ["a"]

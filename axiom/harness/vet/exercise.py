@@ -22,7 +22,8 @@ from axiom.calls.spec import Setting, spec_for
 from axiom.harness.cases import Canned, Case
 from axiom.harness.stage import CannedServices, write_files
 from axiom.harness.vet.decoys import Decoys, empty_decoys
-from axiom.harness.vet.lingering import LingeringPool
+from runner.lingering import Lingering
+from runner.pool import Pool
 from runner.rules import Rules
 from runner.spec import Observe, Spec
 
@@ -58,7 +59,7 @@ class _Observed(Skills):
     def __init__(self, agent: Agent, setting: Setting, services: _Services, observed: Spec) -> None:
         super().__init__(agent, setting=setting, services=services)
         self._observed = observed
-        self._pool = LingeringPool(self.spec)
+        self._pool = Pool(self.spec, Lingering)
 
     def spec(self, name: str) -> Spec:
         super().spec(name)  # A failure is explained in terms of the ordinary one.

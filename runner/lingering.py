@@ -1,19 +1,18 @@
-"""Workers that are left running for a moment after a call, while what it started is still going."""
+"""For observing: a worker that runs on for a moment after a call, while what it started is still going."""
 
 import os
 import threading
 from contextlib import suppress
 from time import monotonic
 
-from runner.pool import Pool
 from runner.protocol import Raised, Returned
-from runner.supervisor import TICK, Ending, Serve, Stopped, Worker
+from runner.supervisor import TICK, Serve, Stopped, Worker
 
 #: In real use a thread that outlives its call runs on during later ones, for which these seconds stand.
 LINGER = 0.5
 
 
-class _Lingering(Worker):
+class Lingering(Worker):
     _known = 1
 
     def _follow(self, serve: Serve, cancel: threading.Event | None) -> Returned | Raised | Stopped:
@@ -40,10 +39,3 @@ class _Lingering(Worker):
             with suppress(OSError):
                 count += len(os.listdir(f"/proc/{pid}/task"))
         return count
-
-
-class LingeringPool(Pool):
-    def _run(
-        self, worker: Worker | None, name: str, invoke: bytes, serve: Serve, cancel: threading.Event | None
-    ) -> tuple[Worker, Ending]:
-        return super()._run(worker or _Lingering(self._spec(name)), name, invoke, serve, cancel)
