@@ -77,6 +77,8 @@ def skill_details(agent: Agent, name: str) -> str:
 
 
 def signature(name: str, skill: Skill) -> str:
+    if skill.tool and skill.args is None:  # Learning them would run the tool's code.
+        return f"{word(name)}(the tool's own arguments)"
     return f"{word(name)}({', '.join(map(_argument, skill.args or ()))})"
 
 

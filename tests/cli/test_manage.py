@@ -6,7 +6,7 @@ from pathlib import Path
 from axiom.agents import store
 from axiom.conversation.history import open_session
 from tests.agents.bundles import adder, contents, examined, put, store_as
-from tests.helpers import axiom
+from tests.helpers import axiom, write_agent
 
 
 def test_the_list_survives_a_damaged_agent(tmp_path):
@@ -25,6 +25,11 @@ def test_show_needs_no_trust_and_keeps_foreign_text_on_its_line(tmp_path, home):
     shown = axiom("--show", adder(tmp_path / "a", safe=["add"], **keys)).stdout
     assert "add(a: int, b: int), runs without asking\n  Description: x\\x1b[2J\\nforged\n" in shown
     assert "add: network=a.example, timeout=60" in shown and contents(home) == {}
+
+
+def test_show_does_not_say_that_an_adopted_tool_takes_nothing(tmp_path):
+    folder = write_agent(tmp_path / "A", "", {"words": {"tool": "count"}})
+    assert "words(the tool's own arguments)" in axiom("--show", folder).stdout
 
 
 def test_show_as_json_gives_what_a_skill_really_gets(tmp_path):
