@@ -87,7 +87,8 @@ def manifest_of(case: Case) -> Manifest:
     return msgspec.convert(described, Manifest)
 
 
-def plain(case: Case, model: Model, folder: str) -> Calls:
+def plain(case: Case, model: Model, folder: str) -> tuple[Calls, float]:
+    """The calls, and the time at which they were settled."""
     toolbox = Toolbox(manifest_of(case).skills)
     reply = model.chat({"messages": [{"role": "user", "content": case.prompt}], "tools": toolbox.definitions})
     calls = []
@@ -97,15 +98,21 @@ def plain(case: Case, model: Model, folder: str) -> Calls:
         except ValueError:
             args = call.arguments
         calls.append((toolbox.find(call.name) or call.name, args))
-    return calls
+    return calls, time.perf_counter()
 
 
-def through_axiom(case: Case, model: Model, folder: str) -> Calls:
+def through_axiom(case: Case, model: Model, folder: str) -> tuple[Calls, float]:
+    """The calls are settled when the last one has run or, if none does, when the first is withheld."""
     calls = []
+    settled = 0.0
 
     def watch(event: Event) -> None:
+        nonlocal settled
         if isinstance(event, Finished) and event.outcome.status == "complete":
             calls.append((event.outcome.skill, event.outcome.args))
+            settled = time.perf_counter()
+        elif isinstance(event, Finished):
+            settled = settled or time.perf_counter()
         elif isinstance(event, Delta) and event.kind == "content":
             raise Answering
 
@@ -114,7 +121,7 @@ def through_axiom(case: Case, model: Model, folder: str) -> Calls:
         answer = Conversation(skills, model).ask(case.prompt, approve=direct, on_event=watch)
         if answer.reason:
             print(f"{case.id}: {answer.reason}", file=sys.stderr)
-    return calls
+    return calls, settled or time.perf_counter()
 
 
 def is_right(calls: Calls, expect: dict[str, dict[str, list[Any]]]) -> bool:
@@ -139,9 +146,10 @@ def measure(case: Case, model: Model, folder: str, share: bool) -> Json:
     for method, run in zip(METHODS, (plain, through_axiom), strict=True):
         metered.requests = 0
         started = time.perf_counter()
-        calls = run(case, metered, folder)
-        seconds = round(time.perf_counter() - started + metered.borrowed_seconds, 2)
-        result[method] = {"right": is_right(calls, case.expect), "seconds": seconds, "calls": calls}
+        calls, settled = run(case, metered, folder)
+        result[method] = {"right": is_right(calls, case.expect), "calls": calls}
+        for key, end in (("settled", settled), ("seconds", time.perf_counter())):
+            result[method][key] = round(end - started + metered.borrowed_seconds, 2)
     return result
 
 
@@ -158,9 +166,9 @@ def report(results: list[Json]) -> str:
         rows.append((f"right: {name}", str(len(group)), *map(str, right)))
     errors = (sum(not each[method]["right"] for each in results) for method in METHODS)
     rows.append(("errors", str(len(results)), *map(str, errors)))
-    rows.append(
-        ("seconds", "", *(f"{sum(each[method]['seconds'] for each in results):.0f}" for method in METHODS))
-    )
+    for key, label in (("settled", "seconds to the calls"), ("seconds", "seconds in all")):
+        totals = (sum(each[method][key] for each in results) for method in METHODS)
+        rows.append((label, "", *(f"{total:.0f}" for total in totals)))
     return "\n".join(f"{name:<24}" + "".join(f"{cell:>8}" for cell in cells) for name, *cells in rows)
 
 
