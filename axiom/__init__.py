@@ -1,5 +1,7 @@
 """Local AI agents whose skills are plain Python functions, each run in a sandbox."""
 
+from axiom.version import __version__ as __version__
+
 # Importing `typing` for this constant would slow every command; type checkers know the name.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,8 +18,6 @@ if TYPE_CHECKING:
     from axiom.library.nodes import ToolNodeError as ToolNodeError
     from axiom.library.nodes import override_tools as override_tools
     from axiom.library.nodes import tool_node as tool_node
-
-__version__ = "0.1.0"
 
 _EXPORTS = {
     "AXMTool": "axiom.contracts",

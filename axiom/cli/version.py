@@ -1,6 +1,6 @@
 """`axiom --version`."""
 
-from axiom import __version__
+from axiom.version import __version__
 
 
 def main(args: list[str]) -> None:

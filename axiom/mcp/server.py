@@ -14,13 +14,13 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
-from axiom import __version__
 from axiom.calls.shaped import explanation
 from axiom.calls.skills import Approve
 from axiom.contracts import Call, ToolResult
 from axiom.errors import AxiomError
 from axiom.mcp.exchange import Exchange
 from axiom.mcp.offers import Offer
+from axiom.version import __version__
 
 #: Calls at once; more wait their turn.
 MAX_CALLS = 256

@@ -10,10 +10,10 @@ from urllib.parse import quote
 
 import msgspec
 
-import axiom
 from axiom.harness.vet.rules import RULES
 from axiom.harness.vet.verdicts import FORMAT, Finding, SourceReport, exit_code
 from axiom.text import one_line
+from axiom.version import __version__
 
 
 def as_json(reports: list[SourceReport]) -> str:
@@ -38,7 +38,7 @@ def as_sarif(reports: list[SourceReport]) -> str:
         "toolExecutionNotifications": notifications,
     }
     run = {
-        "tool": {"driver": {"name": "Axiom", "version": axiom.__version__, "rules": rules}},
+        "tool": {"driver": {"name": "Axiom", "version": __version__, "rules": rules}},
         "invocations": [invocation],
         "results": [_result(report.source, *each) for report in reports for each in report.all_findings()],
     }
