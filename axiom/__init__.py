@@ -1,7 +1,5 @@
 """Local AI agents whose skills are plain Python functions, each run in a sandbox."""
 
-from axiom.version import __version__ as __version__
-
 # Importing `typing` for this constant would slow every command; type checkers know the name.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
