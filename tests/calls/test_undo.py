@@ -209,7 +209,8 @@ def test_children_that_are_killed_in_mid_call_spoil_no_record(files, box):
 
 
 def test_nested_moves_keep_the_record_small(files, box, home):
-    box().value("for n in range(40): os.rename('d', 't'), os.mkdir('d'), os.rename('t', f'd/{n}')")
+    patient = box(limits={"timeout": 200})  # An emulated processor comes close to the default.
+    patient.value("for n in range(40): os.rename('d', 't'), os.mkdir('d'), os.rename('t', f'd/{n}')")
     assert next((home / "undo").rglob("steps")).stat().st_size < 1_000_000
     undo(str(files))
     assert (files / "d/e/b").read_text() == "original d/e/b"
