@@ -197,7 +197,8 @@ def test_a_worker_starts_with_one_thread_and_only_its_own_descriptors(box):
 
 
 def test_a_path_that_changes_under_the_broker_never_opens_a_secret(canaries, box):
-    seen = box().value(
+    # On one emulated core, the spinning thread leaves the broker little time.
+    seen = box(limits={"timeout": 300}).value(
         """
         import threading
         path = ctypes.create_string_buffer(4096)
