@@ -39,8 +39,8 @@ _SEARCHED = ("/usr/local/bin", "/usr/bin", "/bin")
 
 
 class Observation(Record):
-    def __init__(self, spec: Spec, scratch: str, pid: int, shared: mmap.mmap) -> None:
-        super().__init__(spec, scratch, pid, shared)
+    def __init__(self, spec: Spec, pid: int, shared: mmap.mmap) -> None:
+        super().__init__(spec, pid, shared)
         self.log = Log()
         self.sockets = Sockets(self.log)
         # Even a quiet call has a report, whose last attempt shows that the broker saw it through.

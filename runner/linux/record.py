@@ -14,9 +14,8 @@ MAX_ATTEMPTS = 500
 
 
 class Record:
-    def __init__(self, spec: Spec, scratch: str, pid: int, shared: mmap.mmap) -> None:
+    def __init__(self, spec: Spec, pid: int, shared: mmap.mmap) -> None:
         self._spec = spec
-        self._scratch = scratch
         self._pid = pid
         self._shared = shared
         self._attempts: dict[Attempt, None] = {}

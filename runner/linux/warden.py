@@ -83,12 +83,12 @@ class Warden:
 
     def _broker(self, listener: int, pid: int, spec: Spec, scratch: str) -> Broker:
         if spec.policy.observe is None:
-            self._record = Record(spec, scratch, pid, self._shared)
+            self._record = Record(spec, pid, self._shared)
             return Broker(listener, pid, Rules(spec.policy, scratch), self._record)
         from runner.linux.decoy import DecoyRules
         from runner.linux.observer import Observation, Observer
 
-        self._record = Observation(spec, scratch, pid, self._shared)
+        self._record = Observation(spec, pid, self._shared)
         return Observer(
             listener, pid, DecoyRules(spec.policy, scratch, spec.policy.observe.root), self._record
         )
